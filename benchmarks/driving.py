@@ -15,7 +15,7 @@ from typing import Any
 from benchmarks import scripts
 from benchmarks.changes import BUILD_PRODUCTS, Change
 from benchmarks.product import lend_environments
-from benchmarks.timing import BenchmarkError, cleared_environment, offline_with_a_sandbox_inside, timed
+from benchmarks.timing import BenchmarkError, cleared_environment, offline, timed
 from tests.support.model_server import ModelServer, say, status
 
 ROOT = Path(__file__).parent.parent
@@ -46,7 +46,7 @@ def drive(
         _clone(change, clone, environment)
         # A fresh clone stands in the repository's place, to which the environment's editable install points.
         mounts = ("--bind", clone, change.repository, "--ro-bind", change.venv, change.venv)
-        confined = [*offline_with_a_sandbox_inside(Path("/tmp"), scratch, lend_environments(change, home)), *mounts]
+        confined = [*offline(Path("/tmp"), scratch, lend_environments(change, home), holds_a_sandbox=True), *mounts]
         order = json.dumps([str(change.repository), [str(program), *words, *options], tasks, latency])
         run = timed([*confined, sys.executable, "-m", __name__, order], ROOT, environment)
         if run.code != 0:

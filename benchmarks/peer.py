@@ -10,7 +10,7 @@ from statistics import median
 from benchmarks.changes import Change
 from benchmarks.product import judge, lend_environments
 from benchmarks.tables import table, targets
-from benchmarks.timing import BenchmarkError, Timed, cleared_environment, offline_with_a_sandbox_inside, timed
+from benchmarks.timing import BenchmarkError, Timed, cleared_environment, offline, timed
 
 LARGEST_SHARE = 0.5
 GATES_COLD, GATES_WARM = "`gates`, cold", "`gates`, second run"
@@ -47,7 +47,7 @@ def _round(change: Change, program: Path, node: Path, *options: str) -> dict[str
         environment = cleared_environment(scratch / "home", change.venv / "bin", node.parent)
         environment["VIRTUAL_ENV"] = str(change.venv)
         lent = lend_environments(change, scratch / "home")
-        confined = offline_with_a_sandbox_inside(Path("/tmp"), scratch, change.repository, lent)
+        confined = offline(Path("/tmp"), scratch, change.repository, lent, holds_a_sandbox=True)
 
         def run(*arguments: str | Path) -> Timed:
             return timed([*confined, program, *arguments], change.repository, environment)

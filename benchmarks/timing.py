@@ -52,17 +52,14 @@ def cleared_environment(home: Path, *programs: Path) -> dict[str, str]:
     return index | {"PATH": path, "HOME": str(home), "TMPDIR": str(home / "tmp"), "LANG": "C.UTF-8"}
 
 
-def offline(*writable: Path) -> Command:
-    """A prefix that leaves a command its own loopback, a few places to write, and no process after it ends."""
+def offline(*writable: Path, holds_a_sandbox: bool = False) -> Command:
+    """A prefix that leaves a command its own loopback, a few places to write, and no process after it ends.
+
+    Bubblewrap cannot start under a partly covered /proc, so a command that `holds_a_sandbox` sees every process.
+    """
     binds = [word for each in writable for word in ("--bind", each, each)]
-    isolation = ("--unshare-net", "--unshare-pid", "--die-with-parent")
-    return ["bwrap", "--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc", *binds, *isolation]
-
-
-def offline_with_a_sandbox_inside(*writable: Path) -> Command:
-    """Bubblewrap cannot start under a partly covered /proc, and Swarm would be timed on its fallback."""
-    binds = [word for each in (Path("/proc"), *writable) for word in ("--bind", each, each)]
-    return ["bwrap", "--ro-bind", "/", "/", "--dev", "/dev", *binds, "--unshare-net", "--die-with-parent"]
+    processes = ("--bind", "/proc", "/proc") if holds_a_sandbox else ("--proc", "/proc", "--unshare-pid")
+    return ["bwrap", "--ro-bind", "/", "/", "--dev", "/dev", *processes, *binds, "--unshare-net", "--die-with-parent"]
 
 
 def timed(command: Command, cwd: Path, env: Mapping[str, str], limit: float = LONGEST_RUN_SECONDS) -> Timed:

@@ -21,8 +21,9 @@ function ask(method, parameters) {
 
 function start() {
   if (session || !watched.size) return;
-  session = new Session();
-  session.connect();
+  const fresh = new Session();
+  fresh.connect();
+  session = fresh;
   ask("Profiler.enable");
   ask("Profiler.startPreciseCoverage", { callCount: true, detailed: true });
 }

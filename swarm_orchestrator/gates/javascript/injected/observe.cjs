@@ -11,7 +11,11 @@ if (process.env.SWARM_JOB && require("node:fs").existsSync(process.env.SWARM_JOB
   if (!job.runner || (isMainThread && !isTooling && !process.env.SWARM_CHANNEL_FD)) {
     const coverage = require("./coverage.cjs");
     const flush = () => note("child", { reached: coverage.take() });
-    coverage.start();
+    try {
+      coverage.start();
+    } catch {
+      // The first process of `node --test` has no inspector. It only starts those that run the tests.
+    }
     process.on("exit", flush);
     if (process.send && isMainThread) {
       // This is how a pool ends its workers.
