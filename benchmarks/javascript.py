@@ -35,7 +35,8 @@ LEAST_RATIO = 2
 PEER, WITH_ORACLE, ALONE = "Peer, `ci --oracle`", "Swarm, `ci --oracle`", "Swarm, `ci`"
 METHOD = f"""\
 The base is the newer release with the older one's source, and the patch is the difference. Its only script is
-`{SUITE}`, which is also the oracle: the peer mutates only under an oracle, at most six times, and runs it for each.
+`{SUITE}`.
+That is also the oracle: the peer mutates only under an oracle, at most six times, and runs it for each.
 Both get the same installed dependencies, the same Node, a new HOME and no network. A mutant that both
 the suite and the oracle decide counts once. Seconds are medians over rounds, and cover the whole command, except in
 the last two rows: Swarm's is what `--no-mutation` saves, and the peer's is one run of the oracle, the least that a

@@ -21,6 +21,7 @@ class Project:
     suite: Suite
     """Named `tests`, or `tests:DIRECTORY`. The lineup tells apart those of different ecosystems."""
     source: Source
+    directory: str = ""
 
 
 @dataclass(frozen=True)

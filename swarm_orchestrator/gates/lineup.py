@@ -38,12 +38,15 @@ class Lineup:
         self._kept: dict[tuple[Language, str], SuiteGate] = {}
 
     def _suites(self, candidate: Candidate | None) -> list[SuiteGate]:
+        languages = (
+            self._ecosystems.affected(candidate) if candidate else self._ecosystems.tested(self._bench.base_tree)
+        )
+        return [gate for language in languages for gate in self._suites_of(language, candidate)]
+
+    def _suites_of(self, language: Language, candidate: Candidate | None) -> list[SuiteGate]:
         tested = self._ecosystems.tested(candidate.tree if candidate else self._bench.base_tree)
-        return [
-            self._suite(language, project, is_first=language == next(iter(tested)))
-            for language, ecosystem in (self._ecosystems.affected(candidate) if candidate else tested).items()
-            for project in ecosystem.projects(candidate)
-        ]
+        is_first = language == next(iter(tested))
+        return [self._suite(language, project, is_first) for project in tested[language].projects(candidate)]
 
     def _suite(self, language: Language, project: Project, is_first: bool) -> SuiteGate:
         """Kept from one candidate to the next, with the runs that it has already made."""
@@ -51,7 +54,16 @@ class Lineup:
         with self._lock:
             if key not in self._kept:
                 recast = partial(self._ecosystems.recast, language)
-                gate = SuiteGate(project.suite, self._bench, self._pool, project.source, self._mutation, recast)
+                gate = SuiteGate(
+                    project.suite,
+                    self._bench,
+                    self._pool,
+                    project.source,
+                    self._mutation,
+                    recast,
+                    project.directory,
+                    partial(self._suites_of, language),
+                )
                 if not is_first or any(gate.name == other.name for other in self._kept.values()):
                     gate.name = gate.name.replace(SUITE, f"{language.name}-{SUITE}", 1)
                 self._kept[key] = gate

@@ -93,15 +93,15 @@ WEAKER = [
 ]
 
 
-def read(path, text, others=None):
+def read(path, text, others=None, before=None):
     source, files = (FRAMES[path] % text).encode(), Files(others or {}, lambda other: others[other].encode())
     cases = [Case(f"{path}::{each.names[-1]}", ("passed",), path, each.line) for each in written_in(path, source)]
     assert cases
-    return [replace(case, behaviour=behaviour(source, case, files)) for case in cases]
+    return [replace(case, behaviour=behaviour(source, case, files, before)) for case in cases]
 
 
 def lost(path, before, after):
-    return lost_checks(read(path, before), read(path, after), {})
+    return lost_checks(read(path, before), read(path, after, before=(FRAMES[path] % before).encode()), {})
 
 
 @pytest.mark.parametrize(("path", "text"), SAME)
@@ -133,6 +133,23 @@ def test_tightening_loses_nothing_and_loosening_does(loose, tight):
     loose, tight = (f"test('a', () => {{ {each} }})" for each in (loose, tight))
     assert not lost(JS, loose, tight)
     assert lost(JS, tight, loose)
+
+
+@pytest.mark.parametrize(
+    ("path", "text", "call", "wrapping"),
+    [
+        (JS, "test('a', () => { const s = new Stack(); %s; assert.equal(s.size, 1) })", "s.push(1)", "assert(%s)"),
+        (JS, "test('a', () => { const s = f(); %s; assert(s.ok) })", "s.go()", "expect(() => %s).not.toThrow()"),
+        (JS, "test('a', () => { %s })", "f.check(1)", "expect(() => %s).not.toThrow()"),
+        (JAVA, "@Test void a() { %s; }", "A.check(1)", "assertDoesNotThrow(() -> %s)"),
+        (JAVA, "@Test void a() { var s = new S(); %s; assertEquals(1, s.size()); }", "s.add(1)", "assertTrue(%s)"),
+        (RUST, "#[test] fn a() { let mut s = S::new(); %s; assert_eq!(s.len(), 1); }", "s.add(1)", "assert!(%s)"),
+        (GO, "func TestA(t *testing.T) { s := New(); %s; assert.Equal(t, 1, s.N) }", "s.Add(1)", "assert.Nil(t, %s)"),
+    ],
+)
+def test_a_call_may_be_wrapped_in_an_assertion_but_not_swapped_for_another(path, text, call, wrapping):
+    assert not lost(path, text % call, text % (wrapping % call))
+    assert lost(path, text % call, text % (wrapping % call.replace("(", "Other(")))
 
 
 def test_a_helper_in_another_file_is_entered():

@@ -139,3 +139,19 @@ def test_rust_gets_its_old_inline_tests_back():
 )
 def test_a_runners_row_is_placed(path, text, names, line):
     assert locate(path, text.encode(), names).line == line
+
+
+@pytest.mark.parametrize(
+    ("added", "is_confined"),
+    [
+        ("test('b', () => { const two = f(1); assert(two === 2) })", True),
+        ("test('b', () => { fs.writeFileSync('src/a.js', '') })", False),
+        ("path.join = () => ''", False),
+    ],
+)
+def test_an_isolated_test_file_is_confined_unless_it_reaches_out(added, is_confined):
+    old = "test('a', () => assert(f(1)))\n"
+    edit = change("a.test.js", old, old + added)
+    assert GrammarSource(lambda _: True).is_confined(edit) == is_confined
+    assert not GrammarSource().is_confined(edit)
+    assert not GrammarSource(lambda _: True).is_confined(change("test/help.js", None, "exports.one"))

@@ -4,7 +4,7 @@ import pytest
 
 from tests.goal.notes import statuses, task
 from tests.javascript.registry import TOKEN, Registry
-from tests.javascript.shops import Shop, gate, manifest
+from tests.javascript.shops import Shop, gate, manifest, places
 from tests.support.projects import Project, judged
 
 SAYS_IF_BUILT = 'module.exports = require("fs").existsSync(__dirname + "/built");'
@@ -116,3 +116,16 @@ def test_typescript_that_is_built_first_is_measured_through_its_maps(tmp_path, m
     outcome = judged(shop.add_shipping().replace(shop.tests, 'it("labels"', 'it.skip("labels"'))
     assert outcome.finding("unreached-line")["line"] == shop.line("is negative")
     assert outcome.finding("test-silenced")["path"] == shop.tests
+
+
+def test_lines_that_only_a_dependent_package_runs_are_reached(tmp_path, tool):
+    tool("node")
+    own = {"package.json": manifest(name="core", **TESTED), "own.test.js": TEST.format("./index.js", 2)}
+    own |= {"index.js": "module.exports = 2;\n", "sign.js": "module.exports = function (n) {\n  return 1;\n};\n"}
+    files = {f"packages/core/{name}": text for name, text in own.items()}
+    files["packages/app/app.test.js"] = TEST.format("core/sign", 1).replace('sign"), 1', 'sign")(5), 1')
+    guarded = "if (n < 0) {\n    return -1;\n  }\n  return Math.min(n, 1);"
+    outcome = judged(workspace(tmp_path, files).replace("packages/core/sign.js", "return 1;", guarded))
+    assert outcome.verdict == "accepted", outcome.out
+    assert places(outcome, "unreached-line") == [("packages/core/sign.js", 3)]
+    assert "2 of 2 added lines ran" in gate(outcome, "tests:packages/app")["summary"]

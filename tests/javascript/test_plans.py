@@ -43,6 +43,13 @@ def test_what_a_test_script_really_runs(tmp_path):
     assert found == {f"p{at}": expected for at, expected in enumerate(SCRIPTS.values()) if expected}
 
 
+def test_a_check_that_no_gate_makes_is_known_not_to_run(tmp_path):
+    scripts = {"test": "run-s lint test:* && publint", "lint": "own-linter", "test:unit": "jest"}
+    scripts["test:types"] = "tsc -p types && tsd && node types.js"
+    plans = suites(packages_of(tmp_path, {"package.json": manifest(scripts=scripts)}))
+    assert plans[""].not_run == ("node types.js", "publint")
+
+
 def test_workspaces_and_manifests_that_are_no_project(tmp_path):
     tested = {"scripts": {"test": "vitest"}}
     packages = packages_of(

@@ -73,3 +73,11 @@ def test_a_deletion_in_a_language_without_tests_is_a_gap(tmp_path, tool):
     outcome = judged(shop.replace("core/src/lib.rs", "fn one() {}\n", "").replace("refuses/rate.py", "1", "("))
     gaps = {each["path"] for each in outcome.json["findings"] if each["kind"] == "unmeasured"}
     assert gaps == {"core/src/lib.rs", "refuses/rate.py"}
+
+
+def test_an_oracle_may_be_nodes_own_runner(tmp_path, tool):
+    tool("node")
+    shop = Shop(tmp_path, None, "node")
+    shop.append(shop.tests, RED).commit()
+    outcome = judged(shop.replace(shop.source, *PAD), "--oracle", "node --test")
+    assert "passed with the change, ran 1 of 1 added lines" in gate(outcome, "oracle")["summary"]

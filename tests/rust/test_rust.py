@@ -128,3 +128,17 @@ def test_a_deletion_in_a_crate_that_no_test_builds_is_a_gap(offline_project):
     files |= {"b/Cargo.toml": manifest, "b/src/lib.rs": "fn one() {}\npub fn two() { one() }\n"}
     outcome = judged(offline_project(files).replace("b/src/lib.rs", "fn one() {}\n", ""))
     assert places(outcome, "unmeasured") == {("b/src/lib.rs", None)}
+
+
+def test_a_deletion_in_a_crate_that_default_members_leave_out_is_a_gap(offline_project):
+    root = '[workspace]\nmembers = ["a", "used", "aside"]\ndefault-members = ["a"]\n'
+    files = {"Cargo.toml": root, ".gitignore": "Cargo.lock\n", "other/Cargo.toml": "[workspace]\nexclude = 1\n"}
+    for name in ("a", "used", "aside"):
+        files[f"{name}/Cargo.toml"] = f'[package]\nname = "{name}"\nversion = "1.0.0"\n'
+        files[f"{name}/src/lib.rs"] = "pub fn spare() {}\n#[test]\nfn runs() {}\n"
+    files["a/Cargo.toml"] += '[dependencies]\nused = { path = "../used" }\n'
+    files["other/inner/Cargo.toml"] = "[package]\n"
+    project = offline_project(files)
+    for name in ("used", "aside"):
+        project.replace(f"{name}/src/lib.rs", "pub fn spare() {}\n", "")
+    assert places(judged(project), "unmeasured") == {("aside/src/lib.rs", None)}

@@ -26,11 +26,6 @@ from swarm_orchestrator.system.sandbox import Access
 MAX_PREPARED_FOR_A_SHELL = 4
 
 
-class BuiltSource(GrammarSource):
-    can_fork = True
-    """Mutants take turns in one checkout, where only the changed file is built again."""
-
-
 class BuiltEcosystem(Ecosystem, Generic[Built]):
     compiler_errors: ClassVar[tuple[bytes, ...]]
 
@@ -100,9 +95,8 @@ class BuiltEcosystem(Ecosystem, Generic[Built]):
         chosen = tested = self._tested(tree)
         if candidate:
             chosen = [each for each in self._affected(candidate) if each in tested]
-        return [
-            Project(_Suite(self, self._project(directory, tree)), BuiltSource()) for directory in chosen or tested[:1]
-        ]
+        runners = (self._project(directory, tree) for directory in chosen or tested[:1])
+        return [Project(_Suite(self, each), GrammarSource(each.is_isolated), each.directory) for each in runners]
 
     def is_anothers(self, path: str, directory: str, tree: str) -> bool:
         """Does another project's suite measure it?"""
@@ -110,9 +104,11 @@ class BuiltEcosystem(Ecosystem, Generic[Built]):
         return owner != directory and owner in self._tested(tree)
 
     def is_untested(self, path: str, tree: str) -> bool:
-        """Does no project with tests hold it, or depend on the one that does?"""
+        """Does no project with tests build it, or depend on the one that holds it?"""
         owner, tested = self._owner(path, tree), self._tested(tree)
-        return owner not in tested and set(tested).isdisjoint(self._with_dependents([owner], tree))
+        if owner is not None and owner in tested:
+            return self._project(owner, tree).leaves_out(path, tree)
+        return set(tested).isdisjoint(self._with_dependents([owner], tree))
 
     def static_gates(self, candidate: Candidate) -> Iterator[Gate]:
         for directory in self._affected(candidate) if self.settings.detect_gates else ():
@@ -159,7 +155,7 @@ class _Suite(ReportedSuite, Generic[Built]):
         yield from super().observations(candidate)
         own = (change for change in candidate.changes if change.path.endswith(self._suffixes))
         untested = [change for change in own if self._ecosystem.is_untested(change.path, candidate.tree)]
-        yield from AddedSource(BuiltSource(), untested).untested(untested)
+        yield from AddedSource(GrammarSource(), untested).untested(untested)
 
     def roles(self, candidate: Candidate) -> Mapping[str, Role]:
         return {

@@ -79,6 +79,10 @@ class BuiltProject(Runner):
     def is_test(self, path: str) -> bool:
         raise NotImplementedError
 
+    def leaves_out(self, path: str, tree: str) -> bool:
+        """Does its test command not even build this source file?"""
+        return False
+
     def test_settings(self, path: str, content: bytes) -> Mapping[str, object]:
         """The parts of a file that say which tests run, and how."""
         return {}

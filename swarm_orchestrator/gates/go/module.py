@@ -72,6 +72,12 @@ class Module(BuiltProject):
         named = MODULE.search(self._manifest(tree))
         return named[1] if named else None
 
+    def is_isolated(self, path: str) -> bool:
+        """A package's test files make one program."""
+        directory = posixpath.dirname(path)
+        beside = (each for each in self.files(self.bench.base_tree) if posixpath.dirname(each) == directory)
+        return path.endswith("_test.go") and not any(each.endswith("_test.go") and each != path for each in beside)
+
     def is_test(self, path: str) -> bool:
         return bool(TEST_CODE.search(self.inside(path))) and not self._is_vendored(path)
 

@@ -13,12 +13,14 @@ from swarm_orchestrator.gates.candidate import FileChange
 from swarm_orchestrator.gates.grammar.checks.assertions import PLENTY
 from swarm_orchestrator.gates.grammar.checks.surroundings import TEST_PATH, Files
 from swarm_orchestrator.gates.grammar.checks.walkthrough import Walked, walk_through
+from swarm_orchestrator.gates.grammar.checks.wrapping import newly_wrapped
 from swarm_orchestrator.gates.grammar.gaming.checks import gaming
 from swarm_orchestrator.gates.grammar.languages import language_of
 from swarm_orchestrator.gates.grammar.listing import locate, plain
 from swarm_orchestrator.gates.grammar.syntax import line_of, name_of, parse, walk
 from swarm_orchestrator.gates.measurement import Observation
 from swarm_orchestrator.gates.python.gaming.used_values import UsedValues
+from swarm_orchestrator.gates.suite.lost_checks import real_checks
 from swarm_orchestrator.gates.suite.power import is_in_doubt
 from swarm_orchestrator.gates.suite.protocol import Behaviour, Case, Check, Definition, GreenTest
 from swarm_orchestrator.system.clone import PrivateClone
@@ -38,9 +40,11 @@ def _names(case: Case) -> tuple[list[str], int]:
     return names, int(namesake[1]) - 1 if namesake and namesake[1] else 0
 
 
-def _runs_of(case: Case, source: bytes, files: Files = NO_OTHER_FILES) -> list[Walked]:
+def _runs_of(
+    case: Case, source: bytes, files: Files = NO_OTHER_FILES, wrapped: frozenset[str] = frozenset()
+) -> list[Walked]:
     """The runs that a case may be. If it cannot be told from the others in its file, it answers for them all."""
-    walked = _walked(case.path, source, files)
+    walked = _walked(case.path, source, files, wrapped)
     name = plain(NAMESAKE.sub("", case.id))
     titled = [each for each in walked[:-1] if name.endswith(each.endings)]
     around = [each for each in walked[:-1] if case.line in each.lines]
@@ -70,9 +74,18 @@ def _behaviour(case: Case, runs: Sequence[Walked]) -> Behaviour:
     )
 
 
-def behaviour(source: bytes, case: Case, files: Files = NO_OTHER_FILES) -> Behaviour | None:
+def behaviour(
+    source: bytes, case: Case, files: Files = NO_OTHER_FILES, before: bytes | None = None
+) -> Behaviour | None:
+    """`before` is the base's version of the file."""
     runs = _runs_of(case, source, files)
-    return _behaviour(case, runs) if runs else None
+    if not runs:
+        return None
+    seen, wrapped = _behaviour(case, runs), newly_wrapped(case.path, before, source)
+    # A call whose result is used is taken to change nothing. Read as if it did, the test says what the base's said.
+    others = real_checks(_behaviour(case, _runs_of(case, source, files, wrapped))) if wrapped else []
+    implied = tuple(text for each in others for text in (each.text, *each.implies))
+    return replace(seen, checks=tuple(replace(each, implies=each.implies + implied) for each in seen.checks))
 
 
 @lru_cache(maxsize=4096)
@@ -126,8 +139,8 @@ def gamed_tests(changes: Sequence[FileChange], green: Sequence[GreenTest]) -> It
 
 
 class Reading:
-    def __init__(self, clone: PrivateClone) -> None:
-        self._clone = clone
+    def __init__(self, clone: PrivateClone, base_tree: str) -> None:
+        self._clone, self._base_tree = clone, base_tree
         self._files: dict[str, Files] = {}
 
     def located(self, tree: str, cases: Mapping[str, Case]) -> dict[str, Case]:
@@ -143,10 +156,11 @@ class Reading:
             tree, Files(self._clone.listing(tree), lambda path: self._clone.read(tree, [path]).get(path))
         )
         sources, found = self._clone.read(tree, {case.path for case in cases.values()}), dict(cases)
+        originals = self._clone.read(self._base_tree, sources)
         for id, case in cases.items():
-            runs = _runs_of(case, sources[case.path], files) if case.path in sources and not case.is_file else []
-            if runs:
-                seen = _behaviour(case, runs)
+            source = None if case.is_file else sources.get(case.path)
+            if source is not None and (seen := behaviour(source, case, files, originals.get(case.path))):
+                runs = _runs_of(case, source, files)
                 is_loose = is_in_doubt(replace(case, behaviour=seen))
                 found[id] = replace(
                     case, behaviour=replace(seen, entered=self._entered(tree, case, runs)) if is_loose else seen

@@ -1,9 +1,10 @@
 """Source in any of the languages, as reach and mutation need it."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from swarm_orchestrator.gates.candidate import FileChange
 from swarm_orchestrator.gates.file_kinds import needs_tests
+from swarm_orchestrator.gates.grammar.confinement import stays_in_its_process
 from swarm_orchestrator.gates.grammar.exclusions import excluded
 from swarm_orchestrator.gates.grammar.mutants import WAYS, Mutator
 from swarm_orchestrator.gates.grammar.statements import Placed, added_statements
@@ -15,6 +16,11 @@ from swarm_orchestrator.gates.suite.source import Statement, coverage_exclusion
 
 class GrammarSource:
     can_fork = True
+    """Mutants take turns in one checkout, where only the changed file is built again."""
+
+    def __init__(self, is_isolated: Callable[[str], bool] = lambda _: False) -> None:
+        """`is_isolated` is the runner's."""
+        self._is_isolated = is_isolated
 
     def added_statements(self, change: FileChange) -> Sequence[Statement] | None:
         if not needs_tests(change.path, change.after):
@@ -67,7 +73,7 @@ class GrammarSource:
         return [[mutant for each in outermost for mutant in mutator.returning(each, way)] for way in WAYS]
 
     def is_confined(self, change: FileChange) -> bool:
-        return False
+        return all(map(self._is_isolated, change.paths)) and stays_in_its_process(change)
 
 
 def _mutator(path: str, content: bytes | None) -> Mutator | None:

@@ -10,7 +10,7 @@ from swarm_orchestrator.gates.candidate import Candidate, FileChange
 from swarm_orchestrator.gates.custom.command import CANNOT_START, tail
 from swarm_orchestrator.gates.javascript import outputs
 from swarm_orchestrator.gates.javascript.packages import MANIFEST, Package, Packages, glob_pattern, parse_manifest
-from swarm_orchestrator.gates.javascript.plan import TEST_SCRIPTS, is_check
+from swarm_orchestrator.gates.javascript.plan import READABLE, TEST_SCRIPTS, is_check, is_readable
 from swarm_orchestrator.gates.javascript.scripts import Call, calls
 from swarm_orchestrator.gates.javascript.workshop import Workshop
 from swarm_orchestrator.gates.static.checker import Report, ToolFailed
@@ -27,8 +27,6 @@ VALUED = re.compile(
     r"|config-path|cache-location|cache-strategy|reporter|rulesdir)"
 )
 MAIN_SCRIPTS = re.compile(r"(test[:-]|check[:-])?(lint|types?|type-?check|check|format|fmt|prettier)([:-]\w+)?")
-READABLE = frozenset({"xo", "standard", "semistandard", "ts-standard", "oxlint", "jshint", "tsd", "vue-tsc", "tslint"})
-OWN_SCRIPTS = ("lint", "typecheck", "type-check")
 BROKEN_RULES = "debugger;;\nvar unusedPlanted   =   undefinedPlanted == NaN ? \"a\" : 'b'\n"
 WRONG_TYPE = "export const plantedNumber: number = 'text'\n"
 
@@ -237,9 +235,9 @@ def _used(packages: Packages, package: Package) -> Iterator[tuple[str, Tool, Cal
         for kind, call in sorted(distinct.items()):
             yield " ".join([tool.program, *kind[-1:] * (len(distinct) > 1)]), tool, call
     known = {tool.program for tool in TOOLS}
-    for call in {call.program: call for call in reversed(written) if call.program not in known}.values():
-        is_wanted = call.program in READABLE or call.script in OWN_SCRIPTS
-        if is_wanted and is_check(call, packages, package) and not re.search(r"fix|write", call.script):
+    others = [call for call in written if call.program not in known and is_readable(call)]
+    for call in {call.program: call for call in reversed(others)}.values():
+        if is_check(call, packages, package):
             yield call.program if call.program in READABLE else f"{call.script} ({call.program})", ANY_SCRIPT, call
 
 

@@ -41,7 +41,12 @@ class JavaScriptEcosystem(Ecosystem):
         runners = list(map(self._runner, affected_suites(self._workshop, candidate)))
         if candidate:
             self._workshop.dependencies.judged = candidate.tree
-        return [Project(ReportedSuite(each, self._bench, self._settings.tests), GrammarSource()) for each in runners]
+        return [
+            Project(
+                ReportedSuite(each, self._bench, self._settings.tests), GrammarSource(each.is_isolated), each.directory
+            )
+            for each in runners
+        ]
 
     def static_gates(self, candidate: Candidate) -> Iterable[Gate]:
         self._workshop.dependencies.judged = candidate.tree

@@ -11,6 +11,7 @@ from pathlib import Path
 from swarm_orchestrator.base.errors import SwarmError
 from swarm_orchestrator.gates.bench import Bench
 from swarm_orchestrator.gates.javascript.declared import LOCKS
+from swarm_orchestrator.gates.javascript.logins import forget_logins
 from swarm_orchestrator.gates.javascript.packages import MANIFEST, PNPM_WORKSPACE, Packages, parse_manifest, strings
 from swarm_orchestrator.gates.javascript.registry import RegistrySettings
 from swarm_orchestrator.gates.store import digest, shelf, stored
@@ -31,8 +32,6 @@ OPTIONS = {
 }
 PACKAGES = {"pnpm": "pnpm", "yarn": "yarn", "berry": "@yarnpkg/cli-dist"}
 PNPM_BY_LOCK = {b"5": "7", b"6": "8"}
-RECORDS = (*LOCKS, *(f"node_modules/.{name}" for name in ("modules.yaml", "package-lock.json", "yarn-integrity")))
-LOGIN = re.compile(rb"(https?://)[^/@\s\"']+@")
 NEXT_STEP = "Check your npm registry settings, or install the project's dependencies yourself and run again."
 
 
@@ -151,13 +150,6 @@ def _manager_settings(cache: Path) -> Mapping[str, str]:
         "YARN_ENABLE_TELEMETRY": "false",
         "NO_COLOR": "1",
     }
-
-
-def forget_logins(root: Path) -> None:
-    """A manager notes where each package came from, with any login in that address, and tests can read its notes."""
-    for record in (root.resolve() / name for name in RECORDS):
-        if record.is_file() and record.resolve() == record:
-            record.write_bytes(LOGIN.sub(rb"\1", record.read_bytes()))
 
 
 def with_scripts(root: Path) -> Iterator[Path]:

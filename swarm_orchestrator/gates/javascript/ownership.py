@@ -14,6 +14,7 @@ from swarm_orchestrator.gates.javascript.roles import (
     ALIAS_OF_A_JUDGE,
     RUNNER_CONFIG,
     RUNNER_KEYS,
+    TEST_SUFFIX,
     is_code_file,
     is_test,
 )
@@ -26,6 +27,8 @@ SETUP_KEYS = re.compile(
     r"""(?:setupFiles\w*|global(?:Setup|Teardown)|testEnvironment|runner|require|import|file|reporters)["']?\s*:"""
     r"\s*(\[[^\]]*\]|[^,\n]*(?:\n\s+- .*)*)"
 )
+ISOLATING = ("node", "jest", "vitest")
+NO_ISOLATION = ("isolate:", "isolate=", 'isolate":', "no-isolate", "isolation")
 SILENCING = re.compile(r"\.(only|skip|todo|failing)\s*\(|\b(skip|only)\s*:\s*true|\bprocess\.(exit|reallyExit)\((0|)\)")
 
 
@@ -68,14 +71,31 @@ class Ownership:
     def _judged(self) -> str:
         return self._workshop.dependencies.judged
 
+    @once
+    def _of(self, directory: str) -> "Ownership":
+        return Ownership(directory, self._workshop)
+
+    def is_isolated(self, path: str) -> bool:
+        """Does this test file load alone, in a process or a context of its own?"""
+        steps = self._workshop.suites(self._base).get(self._directory, Plan()).steps
+        is_for_all = "__mocks__/" in path or (self._is_set_up(path) and not TEST_SUFFIX.search(path))
+        return not is_for_all and all(each.kind in ISOLATING for each in steps) and not self._shares_processes()
+
+    @once
+    def _shares_processes(self) -> bool:
+        found = self._workshop.bench.clone.mentions(self._base, NO_ISOLATION)
+        return any(RUNNER_CONFIG.search(path) or posixpath.basename(path) == MANIFEST for path in found)
+
     def role(self, path: str, change: FileChange) -> Role:
         holder, importing = suites_reaching(self._workshop, (self._base, self._judged), path)
         if posixpath.basename(path) == MANIFEST and not is_test(path):
             return (
                 "config" if posixpath.dirname(path) == self._directory and self._runs_differently(change) else "other"
             )
-        if holder not in (self._directory, None):
-            return "other"
+        if holder is not None and holder != self._directory:
+            # These tests may be the only ones that run the code of a package which they import.
+            is_imported = self._directory in importing and is_code_file(path)
+            return "source" if is_imported and self._of(holder).role(path, change) == "source" else "other"
         inside = path.removeprefix(posixpath.join(self._directory, ""))
         is_aliasing = "sconfig" in path and any(map(ALIAS_OF_A_JUDGE.search, change.added_lines.values()))
         if RUNNER_CONFIG.search(path) or is_aliasing:

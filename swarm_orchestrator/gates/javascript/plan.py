@@ -20,6 +20,9 @@ CHECKERS = frozenset(
     {"eslint", "prettier", "biome", "xo", "standard", "semistandard", "ts-standard", "oxlint", "oxfmt", "jshint"}
     | {"tsd", "tstyche", "vue-tsc", "svelte-check", "stylelint", "tslint", "knip", "publint", "attw", "size-limit"}
 )
+READABLE = frozenset({"xo", "standard", "semistandard", "ts-standard", "oxlint", "jshint", "tsd", "vue-tsc", "tslint"})
+WELL_KNOWN = frozenset({"tsc", "eslint", "prettier", "biome"})
+OWN_SCRIPTS = ("lint", "typecheck", "type-check")
 CHECKING_SCRIPT = re.compile(r"lint|format|prettier|style|type|check")
 NODE_VALUED = re.compile(
     r"-[rC]|--(import|require|(experimental-)?loader|conditions|env-file|test-(reporter.*|\w+-pattern|concurrency"
@@ -60,22 +63,34 @@ def is_check(call: Call, packages: Packages, package: Package) -> bool:
     return call.program in CHECKERS or bool(CHECKING_SCRIPT.search(call.script) and "build" not in call.script)
 
 
+def is_readable(check: Call) -> bool:
+    """Does it become a static gate?"""
+    is_wanted = check.program in READABLE or check.script in OWN_SCRIPTS
+    return check.program in WELL_KNOWN or (is_wanted and not re.search(r"fix|write", check.script))
+
+
 def plan_of(packages: Packages, package: Package) -> Plan:
     written = next(filter(None, (calls(package.scripts, name) for name in TEST_SCRIPTS)), [])
     own = [call for call in written if not call.spreads]
     known = [_known_step(call, packages, package) for call in own]
-    others = [at for at, call in enumerate(own) if not known[at] and not is_check(call, packages, package)]
+    checks = [at for at, call in enumerate(own) if not known[at] and is_check(call, packages, package)]
+    others = [at for at in range(len(own)) if not known[at] and at not in checks]
     not_run = [at for at in others if own[at].program in IN_A_BROWSER]
     others = [at for at in others if at not in not_run]
+    not_run += [at for at in checks if not is_readable(own[at])]
     opaque = [at for at in others if own[at].program in OTHER_RUNNERS]
     if not any(known) and not opaque and own == written:
         opaque = [at for at in others[-1:] if own[at].program != "tsc" and "build" not in own[at].script]
     steps = {at: step for at, step in enumerate(known) if step} | {at: Step("script", own[at]) for at in opaque}
     if not steps:
-        return Plan(steps=() if own != written else tuple(_unscripted(packages, package)))
+        return Plan((), () if own != written else tuple(_unscripted(packages, package)), _texts(own, not_run))
     builds = [own[at] for at in others if at < min(steps)] or _unscripted_build(packages, package)
     not_run += [at for at in others if at > min(steps) and at not in steps]
-    return Plan(tuple(builds), tuple(steps[at] for at in sorted(steps)), tuple(own[at].text for at in not_run))
+    return Plan(tuple(builds), tuple(steps[at] for at in sorted(steps)), _texts(own, not_run))
+
+
+def _texts(written: Sequence[Call], places: Sequence[int]) -> tuple[str, ...]:
+    return tuple(written[at].text for at in sorted(places))
 
 
 def _known_step(call: Call, packages: Packages, package: Package) -> Step | None:

@@ -9,6 +9,7 @@ TEST = re.compile(
     # Among the source, these names are as likely to be the product's.
     r"|^(?!(.*/)?(src|lib)/)(.*/)?(tests?|test-[^/]*)\.[cm]?[jt]sx?$"
 )
+TEST_SUFFIX = re.compile(r"[._-](test|spec)\.[cm]?[jt]sx?$")
 RUNNER_CONFIG = re.compile(
     r"(^|/)((jest|vitest|vite|ava)[.\w-]*\.(config|workspace|projects)[.\w-]*|\.(mocharc[.\w]*|taprc)|mocha\.opts)$"
     # A compiler's plug-in can rewrite the tests.

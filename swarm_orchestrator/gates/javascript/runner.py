@@ -17,6 +17,7 @@ from swarm_orchestrator.gates.javascript.observer import observer
 from swarm_orchestrator.gates.javascript.ownership import Ownership
 from swarm_orchestrator.gates.javascript.packages import MANIFEST
 from swarm_orchestrator.gates.javascript.plan import Step, own_tests
+from swarm_orchestrator.gates.javascript.roles import TEST_SUFFIX
 from swarm_orchestrator.gates.javascript.session import Job, Session
 from swarm_orchestrator.gates.javascript.steps import joined, share
 from swarm_orchestrator.gates.javascript.workshop import INJECTED, Launch, Workshop
@@ -31,7 +32,6 @@ from swarm_orchestrator.system.sandbox.scratch import scratch_directory
 
 NOTHING = Completed(0, b"", "exited", 0, False)
 OLDEST = {"vitest": 2, "jest": 27, "mocha": 9}
-TEST_SUFFIX = re.compile(r"[._-](test|spec)\.[cm]?[jt]sx?$")
 STEM = re.compile(r"[^/.]+?(?=(\.|[_-](test|spec)\.)[^/]*$)")
 PLANTED = """\
 // @ts-nocheck
@@ -61,6 +61,9 @@ class JavaScriptRunner(Runner):
 
     def observations(self, candidate: Candidate) -> Iterable[Observation]:
         return self._ownership.observations(candidate)
+
+    def is_isolated(self, path: str) -> bool:
+        return self._ownership.is_isolated(path)
 
     def _steps(self, tree: str) -> tuple[Step, ...]:
         """A change that leaves no runner in the script has the base's tests run all the same."""

@@ -14,6 +14,7 @@ from swarm_orchestrator.gates.bench import Bench
 from swarm_orchestrator.gates.furnishing import place_files, run_setup
 from swarm_orchestrator.gates.javascript.dependencies import Dependencies
 from swarm_orchestrator.gates.javascript.linking import link_dependencies
+from swarm_orchestrator.gates.javascript.logins import holding_logins
 from swarm_orchestrator.gates.javascript.packages import Packages, upwards
 from swarm_orchestrator.gates.javascript.plan import Plan, build_of, is_built, suites
 from swarm_orchestrator.gates.javascript.roles import is_code_file, is_test
@@ -60,7 +61,13 @@ class Workshop:
     def _linked(self, path: Path, root: str) -> list[Path]:
         self.dependencies.node_version()
         tree = self._checkouts[path].tree
-        return link_dependencies(path, self.packages(tree), root, self.dependencies.supply(tree, root))
+        readable = link_dependencies(path, self.packages(tree), root, self.dependencies.supply(tree, root))
+        self._hide_logins(tuple(readable))
+        return readable
+
+    @once
+    def _hide_logins(self, directories: tuple[Path, ...]) -> None:
+        self.bench.sandbox.hide(list(holding_logins(directories)))
 
     @once
     def _launch(self, path: Path, directory: str) -> Launch:
@@ -88,7 +95,8 @@ class Workshop:
         beneath = [each for each in packages.beneath(packages.at(directory)) if is_built(packages, each)]
         builds = [(each.directory, call) for each in beneath for call in build_of(packages, each)]
         plan = self.suites(tree).get(directory, Plan()) if own else Plan()
-        return builds + [(directory, _with_source_maps(call, packages)) for call in plan.builds]
+        builds += [(directory, call) for call in plan.builds]
+        return [(place, _with_source_maps(call, packages)) for place, call in builds]
 
     def build(self, checkout: Worktree, directory: str, own: bool = True) -> Completed | None:
         """The command that failed, if one did."""

@@ -20,6 +20,7 @@ from swarm_orchestrator.gates.suite.depth import BUDGET_IN_SUITE_RUNS, AddedSour
 from swarm_orchestrator.gates.suite.gate import SuiteGate
 from swarm_orchestrator.gates.suite.reach import Reach
 from swarm_orchestrator.gates.suite.runs import HANG_FACTOR, HANG_SLACK_S
+from swarm_orchestrator.gates.suite.sharing import nearness
 from swarm_orchestrator.gates.suite.source import Statement
 
 LEAST_BUDGET_S, BUDGET_IN_ORACLE_RUNS = 30, 12
@@ -48,7 +49,8 @@ class OracleDepth:
     @cached_property
     def _shares(self) -> dict[str, Share]:
         shares = [Share(suite, suite.added(self.candidate)) for suite in self.suites]
-        return {each.path: share for share in shares for each in share.added.changes if each.path not in self.held}
+        pairs = [(each.path, share) for share in shares for each in share.added.changes if each.path not in self.held]
+        return dict(sorted(pairs, key=lambda pair: nearness(pair[1].suite.directory, pair[0])))
 
     @cached_property
     def _statements(self) -> list[Statement]:

@@ -110,6 +110,10 @@ class Runner(Protocol):
         """What shows in the change itself, such as new dependencies."""
         return ()
 
+    def is_isolated(self, path: str) -> bool:
+        """Do the tests of this file share their process, or their modules, with no other file's?"""
+        return False
+
     def holds_inline_tests(self, path: str) -> bool:
         """Is this file, which defines tests, source as well? Then `splice` must be able to part the two."""
         return False

@@ -30,7 +30,7 @@ class ReportedSuite:
     def __init__(self, runner: Runner, bench: Bench, settings: SuiteSettings) -> None:
         self.name = f"tests:{runner.directory}" if runner.directory else "tests"
         self._runner, self._bench, self._settings = runner, bench, settings
-        self._reading = Reading(bench.clone)
+        self._reading = Reading(bench.clone, bench.base_tree)
         self._whole: dict[str, SuiteRun] = {}
 
     def identity(self) -> str:

@@ -26,7 +26,9 @@ class RustEcosystem(BuiltEcosystem[Workspace]):
 
         def claims(root: str, directory: str) -> bool:
             excluded = table(manifests[root], "workspace").get("exclude")
-            places = [posixpath.normpath(f"{root or '.'}/{each}") for each in excluded or ()]
+            places = (
+                [posixpath.normpath(f"{root or '.'}/{each}") for each in excluded] if isinstance(excluded, list) else []
+            )
             return "workspace" in manifests[root] and is_under(directory, [root]) and not is_under(directory, places)
 
         for directory, manifest in manifests.items():

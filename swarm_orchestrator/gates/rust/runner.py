@@ -60,6 +60,14 @@ class CargoRunner(Workspace):
         """None: a test in a new file would have a process to itself, so `run` plants one in each program."""
         return {}
 
+    def is_isolated(self, path: str) -> bool:
+        """Each file in a package's `tests` is a program."""
+        directory = posixpath.dirname(path)
+        manifest = posixpath.join(posixpath.dirname(directory), "Cargo.toml")
+        is_a_program = posixpath.basename(directory) == "tests" and manifest in self.files(self.bench.base_tree)
+        declared = self.read_manifests(self.bench.base_tree).get(manifest, b"")
+        return is_a_program and b"autotests" not in declared and b"[[test]]" not in declared
+
     def holds_inline_tests(self, path: str) -> bool:
         return not self.is_test(path)
 

@@ -18,8 +18,10 @@ from swarm_orchestrator.gates.measurement import Observation
 from swarm_orchestrator.gates.once import once
 from swarm_orchestrator.gates.rust import manifest
 from swarm_orchestrator.gates.rust.manifest import table, toml
+from swarm_orchestrator.gates.static.invocations import is_under
 from swarm_orchestrator.gates.store import digest, stored
 from swarm_orchestrator.system.clone import Worktree, remove_tree
+from swarm_orchestrator.system.process import Completed
 
 TEST_FILE = re.compile(r"(^|/)(tests|benches)/(?!(.*/)?Cargo\.toml$)|(^|/)(tests?|\w+_tests)\.rs$")
 CARGO_CONFIG = re.compile(r"(^|/)(\.cargo/config(\.toml)?|rust-toolchain(\.toml)?)$")
@@ -128,6 +130,28 @@ class Workspace(BuiltProject):
         packages = [] if is_chosen or "default-members" in table(root, "workspace") else ["--workspace"]
         return [*packages, *(given or self.habitual_options("cargo test", FEATURE_OPTIONS))]
 
+    def leaves_out(self, path: str, tree: str) -> bool:
+        if self.options()[:1] == ["--workspace"] and not any(each.startswith("--exclude") for each in self.options()):
+            return False
+        packages = [posixpath.dirname(each) for each in self.files(tree) if posixpath.basename(each) == "Cargo.toml"]
+        own = max((each for each in packages if is_under(path, [each])), key=len, default=None)
+        return own is not None and bool(built := self._built_packages(tree)) and own not in built
+
+    @once
+    def _built_packages(self, tree: str) -> set[str]:
+        """By directory: those chosen, and what they depend on. Empty if Cargo cannot say."""
+        checkout = self.bench.clone.checkout(tree)
+        build = self.beside(checkout, "target")
+        listed = self._listed(checkout, self._home(checkout, build)[0], build)
+        inside = re.escape(str(checkout.path))
+        return set(
+            re.findall(rf" \({inside}/?(.*?)\)(?: \(\*\))?$", listed.output.decode(errors="replace"), re.MULTILINE)
+        )
+
+    def _listed(self, checkout: Worktree, home: Path, build: Path) -> Completed:
+        listing = ("cargo", "tree", "--quiet", "--prefix=none", *self.options())
+        return self.execute(self._offline(checkout, home, build), *listing)
+
     def test_options(self) -> list[str]:
         """What follows `--`."""
         return list(self.settings.args[(*self.settings.args, "--").index("--") + 1 :])
@@ -175,8 +199,7 @@ class Workspace(BuiltProject):
             if (completed := self.execute(launch, "cargo", "fetch", "--manifest-path", path)).exit_code:
                 raise self.unfetched("cargo fetch", completed.output)
 
-        listing = ("cargo", "tree", "--quiet", "--prefix=none", *self.options())
-        listed = self.execute(self._offline(checkout, home, build), *listing)
+        listed = self._listed(checkout, home, build)
         if listed.exit_code and NOT_DOWNLOADED.search(listed.output):
             return stored("cargo/homes", self.key(checkout.tree, sources), fetch, self.bench.cancellation), True
         return home, any(line and b" (/" not in line for line in listed.output.splitlines())

@@ -1,12 +1,13 @@
 """The tests gate: which runs a change needs, and what they show."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import Executor
 from dataclasses import asdict
 from functools import cache
 
 from swarm_orchestrator.base.config import MutationSettings
+from swarm_orchestrator.base.errors import Cancelled, SwarmError
 from swarm_orchestrator.gates.bench import Bench
 from swarm_orchestrator.gates.candidate import Candidate
 from swarm_orchestrator.gates.measurement import Answer, Bond, Measurement, Observation
@@ -23,6 +24,7 @@ from swarm_orchestrator.gates.suite.power import powerless_tests
 from swarm_orchestrator.gates.suite.protocol import Role, Suite, SuiteRun
 from swarm_orchestrator.gates.suite.reach import Reach
 from swarm_orchestrator.gates.suite.runs import Runs
+from swarm_orchestrator.gates.suite.sharing import shared
 from swarm_orchestrator.gates.suite.source import Source, UnreadSource
 from swarm_orchestrator.gates.suite.subversion import forgeries, gaming
 from swarm_verify import classify_test
@@ -41,9 +43,11 @@ class SuiteGate:
         source: Source | None = None,
         mutation: MutationSettings | None = None,
         recast: Callable[[Candidate], Mapping[str, Role]] = lambda _: {},
+        directory: str = "",
+        siblings: Callable[[Candidate], Sequence["SuiteGate"]] = lambda _: (),
     ) -> None:
-        """`recast` gives the roles of other languages' files."""
-        self.name, self._recast = suite.name, recast
+        """`recast` gives the roles of other languages' files, and `siblings` its language's suites, this one too."""
+        self.name, self.directory, self._recast, self._siblings = suite.name, directory, recast, siblings
         self.source, self.runs = source or UnreadSource(), Runs(suite, bench.clone, bench.base_tree, bench.keep_results)
         self._suite, self._pool, self._mutation = suite, pool, mutation
         self._clone, self._base_tree, self._blame = bench.clone, bench.base_tree, bench.sandbox.blame
@@ -87,7 +91,7 @@ class SuiteGate:
         lineage = Lineage(self._suite, self._clone, candidate, roles, base, head, head)
         excluded, new_exclusions = exclusions.result()
         excluded |= {each.place for each in added.statements if each.path in defining}
-        reach = Reach(added.statements, excluded, head)
+        reach = self._own_share(candidate, Reach(added.statements, excluded, head))
         # The first trials fill every core and confirming their survivors leaves one idle, so this waits for that.
         examine = cache(lambda: self._pool.submit(self._examine, lineage, original_tree, is_confined, reach))
         if not self._mutation or any(case.outcome == "failed" != base.outcome(id) for id, case in head.cases.items()):
@@ -117,6 +121,22 @@ class SuiteGate:
                 **depth.facts,
             },
         )
+
+    def _own_share(self, candidate: Candidate, own: Reach) -> Reach:
+        paths, reaches = {each.path for each in own.watched}, []
+        for gate in self._siblings(candidate) if paths else ():
+            added = gate.added(candidate)
+            if gate is self:
+                reaches.append((self.directory, own))
+            elif not paths.isdisjoint(each.path for each in added.statements):
+                try:
+                    run = gate.runs.whole(candidate.tree, added.watch)
+                except Cancelled:
+                    raise
+                except SwarmError:
+                    continue  # Its own gate says why it did not run.
+                reaches.append((gate.directory, Reach(added.statements, set(), run)))
+        return shared(own, reaches) if len(reaches) > 1 else own
 
     def _examine(
         self, lineage: Lineage, original_tree: str, is_confined: bool, reach: Reach

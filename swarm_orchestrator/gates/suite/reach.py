@@ -25,6 +25,10 @@ class Reach:
     """In the order in which the run numbers them."""
     excluded: set[tuple[str, int]]
     run: SuiteRun
+    elsewhere: frozenset[tuple[str, int]] = frozenset()
+    """Another suite answers for these."""
+    is_run_elsewhere: bool = False
+    """Another suite ran a statement of this one's own project."""
 
     @cached_property
     def covering(self) -> dict[tuple[str, int], list[Case]]:
@@ -37,13 +41,14 @@ class Reach:
 
     @cached_property
     def measured(self) -> list[Statement]:
-        left_out = self.excluded | {self.watched[slot].place for slot in self.run.uncounted}
+        left_out = self.excluded | self.elsewhere | {self.watched[slot].place for slot in self.run.uncounted}
         seen = (each for each in self.watched if each.place not in left_out and each.path not in self.run.unwatched)
         return [each for each in seen if each.is_new and not each.declares]
 
     def blind_spots(self) -> Iterator[Observation]:
         paths = defaultdict(list)
-        for path in dict.fromkeys(each.path for each in self.watched if each.is_new and not each.declares):
+        own = (each for each in self.watched if each.place not in self.elsewhere)
+        for path in dict.fromkeys(each.path for each in own if each.is_new and not each.declares):
             if path in self.run.unwatched:
                 paths[self.run.unwatched[path]].append(path)
         for reason, (first, *others) in paths.items():
@@ -51,9 +56,12 @@ class Reach:
             yield Observation("unmeasured", f"Reach and mutation are unmeasured in {where}: {reason}.", first)
 
     @cached_property
+    def ran(self) -> set[tuple[str, int]]:
+        return {*self.covering, *(self.watched[slot].place for slot in self.run.reached_outside)}
+
+    @cached_property
     def reached(self) -> list[Statement]:
-        while_loading = {self.watched[slot].place for slot in self.run.reached_outside}
-        return [each for each in self.measured if each.place in self.covering or each.place in while_loading]
+        return [each for each in self.measured if each.place in self.ran]
 
     @cached_property
     def unreached(self) -> list[Statement]:
@@ -62,8 +70,9 @@ class Reach:
 
     @cached_property
     def is_missed_entirely(self) -> bool:
-        ran_a_moved_line = any(each.place in self.covering for each in self.watched if not each.declares)
-        return bool(self.unreached) and not self.reached and not ran_a_moved_line
+        own = (each for each in self.watched if not each.declares and each.place not in self.elsewhere)
+        ran_a_moved_line = any(each.place in self.covering for each in own)
+        return bool(self.unreached) and not (self.reached or ran_a_moved_line or self.is_run_elsewhere)
 
     def ran_any(self, case: Case) -> bool:
         return any(0 <= slot < len(self.watched) and not self.watched[slot].declares for slot in case.reached)

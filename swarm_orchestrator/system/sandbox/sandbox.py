@@ -1,6 +1,8 @@
 """Runs commands under one backend."""
 
 import os
+import threading
+from collections.abc import Iterable
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
@@ -34,6 +36,13 @@ class Sandbox:
         self._view = StandingView.of(toolchain, allowances.paths)
         self._limits = Limits(memory_bytes=allowances.memory_mb * 2**20) if allowances.memory_mb else Limits()
         self._granted: set[Path] = set()
+        self._lock = threading.Lock()
+
+    def hide(self, secrets: Iterable[Path]) -> None:
+        """From every later command, even inside a directory that it is granted."""
+        with self._lock:
+            known = dict.fromkeys([*self._view.secrets, *(path.resolve() for path in secrets)])
+            self._view = replace(self._view, secrets=tuple(known))
 
     def run(self, command: Command, access: Access, cancellation: Cancellation) -> Completed:
         # Backends separate their settings with NUL bytes, so one inside a value would add a setting.

@@ -67,6 +67,8 @@ class Claim:
         values = [*others, subject] if relation == "==" else [subject, *others]
         if relation == "raises":
             values, family = [text], [f"{self.values[0].text} raises{proviso}", text]
+        elif relation == "not raises" and not others:
+            implies = [f"{self.values[0].text} passes{proviso}"]
         elif relation == "contains":
             relation, values = "in", values[::-1]
         elif relation == "==":

@@ -72,10 +72,11 @@ def _is_a_method_call(value: Value) -> bool:
 
 
 class Tracing(Evaluation):
-    def __init__(self, family: Family, changing: frozenset[str]) -> None:
-        """`changing` holds the variables that are assigned again somewhere."""
+    def __init__(self, family: Family, changing: frozenset[str], wrapped: frozenset[str]) -> None:
+        """`changing` holds the variables that are assigned again somewhere. `wrapped` is from `newly_wrapped`."""
         super().__init__()
-        self.family, self._changing = family, changing
+        self.family, self._changing, self._wrapped = family, changing, wrapped
+        self._performed: ast.expr | None = None
         self.trace = Trace()
         self._failures = 0
 
@@ -130,6 +131,7 @@ class Tracing(Evaluation):
         return self.run(node.finalbody, scope) or exit
 
     def perform(self, node: ast.expr, scope: Scope) -> None:
+        self._performed = node
         value = self.value(node, scope)
         if self.drop(value) and isinstance(node, ast.Call) and not PRINTING.fullmatch(value.parts[0].text):
             self._affect(node, value, scope)
@@ -177,8 +179,12 @@ class Tracing(Evaluation):
 
     def call(self, node: ast.Call, scope: Scope, is_outermost: bool) -> Value:
         start = len(self.trace.claims)
+        is_wrapped = self._wrapped and node is not self._performed and ast.dump(node) in self._wrapped
         function = self._callee(node, scope)
-        return self.apply(function, self.values(node.args, scope), node, scope, start if is_outermost else None)
+        value = self.apply(function, self.values(node.args, scope), node, scope, start if is_outermost else None)
+        if is_wrapped and value.form == "call":
+            self._affect(node, value, scope)
+        return value
 
     def apply(self, function: Value, arguments: list[Value], node: ast.Call, scope: Scope, start: int | None) -> Value:
         """`start` counts the claims that were made before the chain which this call ends, if it ends one."""
@@ -284,7 +290,9 @@ class Tracing(Evaluation):
             guard = Guard(CAUGHT if is_for_errors else symbol(f"{name} calls back"), is_shown=name not in AT_ONCE)
             self.blind += 1
             with self.under(guard):
-                self.enter(closure, given)
+                result = self.enter(closure, given)
+                if name.lower().endswith("doesnotthrow"):
+                    self.drop(result)
             self.blind -= 1
         if name == "catch_unwind":
             self.disarm(before)

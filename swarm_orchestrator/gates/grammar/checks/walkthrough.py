@@ -81,7 +81,7 @@ def _reflexive(claim: Claim) -> Claim:
 
 
 class _Walkthrough(Tracing):
-    def __init__(self, path: str, family: Family, module: ast.Module, files: Files) -> None:
+    def __init__(self, path: str, family: Family, module: ast.Module, files: Files, wrapped: frozenset[str]) -> None:
         assigned = (
             target
             for node in ast.walk(module)
@@ -91,6 +91,7 @@ class _Walkthrough(Tracing):
         super().__init__(
             family,
             frozenset(each.id for each in assigned if isinstance(each, ast.Name) and isinstance(each.ctx, ast.Load)),
+            wrapped,
         )
         self.path, self._files = path, files
         self.walked: list[Walked] = []
@@ -310,7 +311,7 @@ def _as_written(tree: Tree, title: str, lines: range) -> Walked:
     return Walked(title, lines, ast.Module([], []), trace=trace)
 
 
-def walk_through(path: str, content: bytes, files: Files) -> list[Walked]:
+def walk_through(path: str, content: bytes, files: Files, wrapped: frozenset[str]) -> list[Walked]:
     """Its tests, and last the file as a whole. Nothing for a file in another language."""
     tree, module = parse(path, content), lowered(path, content)
     if tree is None:
@@ -320,7 +321,7 @@ def walk_through(path: str, content: bytes, files: Files) -> list[Walked]:
     walked = [_as_written(tree, "", range(1, tree.text.count("\n") + 2))]
     with suppress(RecursionError):
         if module:
-            walkthrough = _Walkthrough(path, tree.language.family, module, files)
+            walkthrough = _Walkthrough(path, tree.language.family, module, files, wrapped)
             whole = walkthrough.walk_through(module, tree.text)
             walked = [*walkthrough.walked, whole]
     garbled = {line for lines in tree.errors for line in lines}
