@@ -1,0 +1,1 @@
+"""What agents and people share across runs. Each module owns its tables."""

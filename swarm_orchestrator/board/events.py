@@ -1,0 +1,77 @@
+"""What happened across runs and agents, in order. The feed, the timeline and the reports all read this."""
+
+import json
+import sqlite3
+import time
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from swarm_orchestrator.store.database import Database, Schema
+
+SCHEMA = Schema(
+    "events",
+    (
+        (
+            """CREATE TABLE events (id INTEGER PRIMARY KEY AUTOINCREMENT, at REAL NOT NULL, kind TEXT NOT NULL,
+               actor TEXT, repository TEXT, task INTEGER, data TEXT NOT NULL)""",
+            "CREATE INDEX events_by_kind ON events (kind, id)",
+            "CREATE INDEX events_by_actor ON events (actor, id)",
+            "CREATE INDEX events_by_task ON events (task, id) WHERE task IS NOT NULL",
+        ),
+    ),
+)
+
+
+class Event(NamedTuple):
+    id: int
+    at: float
+    kind: str
+    """Such as `tool.asked` or `task.claimed`."""
+    actor: str | None
+    """An agent's name, `run:ID`, `person` or `watcher`."""
+    repository: str | None
+    """The root of the main worktree, so that all its worktrees count as one repository."""
+    task: int | None
+    data: dict[str, Any]
+
+
+def record(
+    database: Database,
+    kind: str,
+    data: Mapping[str, Any],
+    *,
+    actor: str | None = None,
+    repository: str | None = None,
+    task: int | None = None,
+    at: float | None = None,
+) -> int:
+    """The caller has scrubbed secrets from `data`."""
+    row = (time.time() if at is None else at, kind, actor, repository, task, json.dumps(data))
+    return database.using(SCHEMA).execute("INSERT INTO events VALUES (NULL, ?, ?, ?, ?, ?, ?)", row).lastrowid or 0
+
+
+def newest_id(database: Database) -> int:
+    return int(database.using(SCHEMA).execute("SELECT coalesce(max(id), 0) FROM events").fetchone()[0])
+
+
+def after(database: Database, event_id: int, limit: int = 1000, **only: str | int | None) -> list[Event]:
+    """The events that follow `event_id`, oldest first. `only` names a kind, actor, repository or task."""
+    return _select(database, "id > ?", event_id, "ASC", limit, only)
+
+
+def latest(database: Database, limit: int, before: int | None = None, **only: str | int | None) -> list[Event]:
+    """The last events, oldest first."""
+    return _select(database, "id < ?", before or 2**62, "DESC", limit, only)[::-1]
+
+
+def _select(
+    database: Database, bound: str, event_id: int, order: str, limit: int, only: Mapping[str, str | int | None]
+) -> list[Event]:
+    given = {column: only[column] for column in ("kind", "actor", "repository", "task") if only.get(column) is not None}
+    where = " AND ".join([bound, *(f"{column} = ?" for column in given)])
+    query = f"SELECT * FROM events WHERE {where} ORDER BY id {order} LIMIT ?"
+    return [event_from(row) for row in database.using(SCHEMA).execute(query, (event_id, *given.values(), limit))]
+
+
+def event_from(row: sqlite3.Row) -> Event:
+    return Event._make((*row[:-1], json.loads(row["data"])))

@@ -1,0 +1,1 @@
+"""The one SQLite database, which holds what is true across runs."""

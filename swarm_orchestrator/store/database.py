@@ -1,0 +1,120 @@
+"""The connection and its migrations. Standard library only, because every hook opens it."""
+
+import os
+import sqlite3
+import time
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import NamedTuple
+
+from swarm_orchestrator.base.directories import private_directory, state_directory
+from swarm_orchestrator.base.errors import SwarmError
+
+WAIT_SECONDS = 15.0
+RETRY_SECONDS = 0.005
+
+
+class Schema(NamedTuple):
+    """One module's tables. Each migration is a tuple of statements. Add to the end, and never edit a released one."""
+
+    owner: str
+    migrations: tuple[tuple[str, ...], ...]
+
+
+class DatabaseUnusable(SwarmError):
+    """Locked, damaged, out of room or written by a newer Swarm."""
+
+
+class Database:
+    """One connection, for one thread. Outside `transaction`, each statement commits by itself."""
+
+    def __init__(self, connection: sqlite3.Connection) -> None:
+        self._connection = connection
+        self._versions = self._stored_versions()
+
+    def using(self, schema: Schema) -> sqlite3.Connection:
+        """The connection, once `schema` is up to date."""
+        if self._versions.get(schema.owner, 0) != len(schema.migrations):
+            self._migrate(schema)
+        return self._connection
+
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        """Takes the write lock at once, so what is read inside stays true. An inner one joins the outer one."""
+        if self._connection.in_transaction:
+            yield
+            return
+        self._connection.execute("BEGIN IMMEDIATE")
+        try:
+            yield
+            self._connection.commit()
+        except BaseException:
+            self._connection.rollback()
+            self._versions = {}  # A migration may have been undone with the rest.
+            raise
+
+    def _stored_versions(self) -> dict[str, int]:
+        if not self._connection.execute("SELECT 1 FROM sqlite_master WHERE name = 'versions'").fetchone():
+            return {}
+        return dict(self._connection.execute("SELECT owner, version FROM versions").fetchall())
+
+    def _migrate(self, schema: Schema) -> None:
+        with self.transaction():
+            self._connection.execute("CREATE TABLE IF NOT EXISTS versions (owner TEXT PRIMARY KEY, version INTEGER)")
+            version, newest = self._stored_versions().get(schema.owner, 0), len(schema.migrations)
+            if version > newest:
+                raise DatabaseUnusable(f"A newer Swarm wrote the {schema.owner} in {database_file()}. Upgrade Swarm.")
+            for migration in schema.migrations[version:]:
+                for statement in migration:
+                    self._connection.execute(statement)
+            self._connection.execute("INSERT OR REPLACE INTO versions VALUES (?, ?)", (schema.owner, newest))
+        self._versions[schema.owner] = newest
+
+
+def database_file() -> Path:
+    return state_directory() / "swarm.db"
+
+
+@contextmanager
+def open_database(wait_seconds: float = WAIT_SECONDS) -> Iterator[Database]:
+    """A fault of the database within the block leaves it as `DatabaseUnusable`."""
+    path = database_file()
+    if not path.exists():
+        private_directory(path.parent)
+        os.close(os.open(path, os.O_CREAT, 0o600))
+    try:
+        with closing(sqlite3.connect(path, timeout=wait_seconds, isolation_level=None)) as connection:
+            connection.row_factory = sqlite3.Row
+            _use_write_ahead_log(connection, wait_seconds)
+            yield Database(connection)
+    except sqlite3.DatabaseError as error:
+        if isinstance(error, sqlite3.IntegrityError | sqlite3.ProgrammingError):
+            raise
+        raise DatabaseUnusable(f"Swarm's database, {path}, cannot be used: {error}. {_next_step(error)}") from None
+
+
+def _use_write_ahead_log(connection: sqlite3.Connection, wait_seconds: float) -> None:
+    # SQLite does not wait for the lock that this switch needs, and first uses do come together.
+    deadline = time.monotonic() + wait_seconds
+    while True:
+        try:
+            connection.execute("PRAGMA journal_mode = WAL")
+            break
+        except sqlite3.OperationalError as error:
+            if not _is(error, "BUSY") or time.monotonic() > deadline:
+                raise
+            time.sleep(RETRY_SECONDS)
+    connection.execute("PRAGMA synchronous = NORMAL")
+
+
+def _is(error: sqlite3.Error, *codes: str) -> bool:
+    return getattr(error, "sqlite_errorname", "").removeprefix("SQLITE_").startswith(codes)
+
+
+def _next_step(error: sqlite3.Error) -> str:
+    if _is(error, "BUSY", "LOCKED"):
+        return "Another program holds it. Try again when that has finished."
+    if _is(error, "CORRUPT", "NOTADB"):
+        return "Restore a backup with `swarm state restore`, or move the file aside to start afresh."
+    return "Check that its disk has room and that you may write there."
