@@ -20,6 +20,7 @@ SCHEMA = Schema(
         ),
     ),
 )
+PERSON, WATCHER = "person", "watcher"
 
 
 class Event(NamedTuple):
