@@ -19,6 +19,8 @@ USER_ONLY: tuple[str, ...]
 USER_ONLY = ("isolation", "allow_network", "allow_paths", "allow_env", "memory_mb", "local_endpoint", "python")
 # An oracle belongs to one change, and the files that it names are read from outside the sandbox.
 USER_ONLY += ("oracle", "refactor", "agent")
+# These start programs outside the sandbox, spend money unattended, or send word elsewhere.
+USER_ONLY += ("groups",)
 # Lists that a higher layer adds to: a flag must not drop the project's own protections.
 ADDITIVE = ("immutable", "allow_paths", "allow_env")
 FROM_ENVIRONMENT = (
@@ -91,6 +93,11 @@ class SuiteSettings(_Section):
     stall_seconds: float = Field(default=300, gt=0)
 
 
+class GroupMember(_Section):
+    command: str = Field(min_length=1)
+    directory: str = "."
+
+
 class Settings(_Section):
     model: str | None = None
     auto_model: bool = False
@@ -120,6 +127,7 @@ class Settings(_Section):
     detect_gates: bool = True
     tests: SuiteSettings = SuiteSettings()
     gates: dict[str, GateSettings] = {}
+    groups: dict[str, dict[str, GroupMember]] = {}
 
 
 def load_settings(flags: Mapping[str, Any], project_file: bytes | None) -> Settings:

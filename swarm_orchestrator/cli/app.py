@@ -35,6 +35,9 @@ SECTIONS = {
         "apply": "revise",
         "runs": "runs",
     },
+    "Fleet": {
+        "agent": "agent",
+    },
     "Set up": {
         "demo": "demo",
         "init": "setup",

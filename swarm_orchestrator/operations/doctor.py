@@ -26,6 +26,7 @@ from swarm_orchestrator.system.clone import PrivateClone
 from swarm_orchestrator.system.git import Git
 from swarm_orchestrator.system.sandbox import Sandbox, open_sandbox
 from swarm_orchestrator.system.sandbox.opening import REMEDY
+from swarm_orchestrator.system.terminals import tmux
 
 OLDEST_GIT, GIT_THAT_MERGES = (2, 31), (2, 38)
 LAUNCHER_BYTES = 4096
@@ -131,6 +132,10 @@ def _name() -> Check:
     return Check("name", "warning", f"Another program owns the name `swarm`: {found}.", alias)
 
 
+def _terminals() -> Check:
+    return Check("terminals", "ok", tmux.version())
+
+
 def checkup(request: RunRequest, mends: bool) -> Iterator[Check]:
     """With `mends`, fix what is Swarm's own and cannot lose anything: make the signing key, and keep it private."""
     subject: Subject | None = None
@@ -160,4 +165,5 @@ def checkup(request: RunRequest, mends: bool) -> Iterator[Check]:
     yield _attempt("model", lambda: _model(settings()), "warning")
     yield _attempt("key", lambda: _key(mends))
     yield _name()
+    yield _attempt("terminals", _terminals, "warning")
     yield _attempt("tests", tests)

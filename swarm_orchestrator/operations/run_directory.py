@@ -15,6 +15,7 @@ from swarm_orchestrator.base.errors import UsageError
 from swarm_orchestrator.base.ids import new_run_id
 from swarm_orchestrator.base.ledger import SPARE
 from swarm_orchestrator.system.clone import remove_tree
+from swarm_orchestrator.system.locks import try_lock
 
 FORMAT = 1
 RESUMABLE_MODES = ("task", "goal")
@@ -125,7 +126,7 @@ class RunDirectory:
         self.path.mkdir(exist_ok=True)
         with (self.path / "lock").open("a+") as lock:
             for _ in range(LOCK_TRIES):
-                if _try_lock(lock.fileno(), fcntl.LOCK_EX):
+                if try_lock(lock.fileno(), fcntl.LOCK_EX):
                     break
                 time.sleep(LOCK_PAUSE_S)
             else:
@@ -139,7 +140,7 @@ class RunDirectory:
         """The process that is at it now."""
         try:
             with (self.path / "lock").open() as lock:
-                return None if _try_lock(lock.fileno(), fcntl.LOCK_SH) else int(lock.read().strip() or 0) or None
+                return None if try_lock(lock.fileno(), fcntl.LOCK_SH) else int(lock.read().strip() or 0) or None
         except FileNotFoundError:
             return None
 
@@ -151,11 +152,3 @@ class RunDirectory:
         for each in self.work.glob("*"):
             if each.name not in HOLDS_WORK:
                 remove_tree(each)
-
-
-def _try_lock(descriptor: int, kind: int) -> bool:
-    try:
-        fcntl.flock(descriptor, kind | fcntl.LOCK_NB)
-    except BlockingIOError:
-        return False
-    return True

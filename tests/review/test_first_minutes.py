@@ -39,7 +39,8 @@ def checkup(project, *flags):
     return outcome.code, {each["name"]: each for each in outcome.json["checks"]}
 
 
-def test_doctor_names_each_gap_with_its_fix_and_applies_the_safe_ones(tmp_path, home, monkeypatch):
+def test_doctor_names_each_gap_with_its_fix_and_applies_the_safe_ones(tmp_path, home, monkeypatch, tool):
+    tool("tmux")
     notes = Notes(tmp_path).append("swarm.toml", "blocking = true\n")
     (tmp_path / "swarm").write_text("#!/bin/sh\necho Something else\n")
     (tmp_path / "swarm").chmod(0o755)
