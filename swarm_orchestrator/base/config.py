@@ -21,6 +21,8 @@ USER_ONLY = ("isolation", "allow_network", "allow_paths", "allow_env", "memory_m
 USER_ONLY += ("oracle", "refactor", "agent")
 # These start programs outside the sandbox, spend money unattended, or send word elsewhere.
 USER_ONLY += ("groups",)
+# The money is the user's, across all their repositories.
+USER_ONLY += ("budget",)
 # Lists that a higher layer adds to: a flag must not drop the project's own protections.
 ADDITIVE = ("immutable", "allow_paths", "allow_env")
 FROM_ENVIRONMENT = (
@@ -98,6 +100,17 @@ class GroupMember(_Section):
     directory: str = "."
 
 
+class BudgetLevels(_Section):
+    warn: float | None = Field(default=None, ge=0, strict=True)
+    ask: float | None = Field(default=None, ge=0, strict=True)
+    stop: float | None = Field(default=None, ge=0, strict=True)
+
+
+class BudgetSettings(_Section):
+    daily: BudgetLevels = BudgetLevels()
+    weekly: BudgetLevels = BudgetLevels()
+
+
 class Settings(_Section):
     model: str | None = None
     auto_model: bool = False
@@ -106,6 +119,7 @@ class Settings(_Section):
     local_endpoint: str | None = None
     max_tokens: int = Field(5_000_000, gt=0)
     max_cost: float | None = Field(None, gt=0)
+    budget: BudgetSettings = BudgetSettings()
     max_wall_minutes: float = Field(120, gt=0)
     attempts: int = Field(3, gt=0)
     concurrency: int | None = Field(None, gt=0, le=64)

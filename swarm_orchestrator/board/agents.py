@@ -60,6 +60,12 @@ def named(database: Database, name: str) -> Agent | None:
     return Agent._make(row) if row else None
 
 
+def of_session(database: Database, program: str, session: str) -> Agent | None:
+    query = "SELECT * FROM agents WHERE program = ? AND session = ?"
+    row = database.using(SCHEMA).execute(query, (program, session)).fetchone()
+    return Agent._make(row) if row else None
+
+
 def seen_since(database: Database, since: float) -> list[Agent]:
     """The most recent first."""
     rows = database.using(SCHEMA).execute("SELECT * FROM agents WHERE last_seen >= ? ORDER BY last_seen DESC", (since,))

@@ -1,0 +1,1 @@
+"""The model calls in the transcripts that Claude Code, Codex and Gemini CLI keep."""
