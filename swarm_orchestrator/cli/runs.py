@@ -47,7 +47,7 @@ def resume(name: str | None, message: str, as_json: bool, **flags: Any) -> int:
 @click.group(invoke_without_command=True)
 @click.pass_context
 def runs(context: click.Context) -> None:
-    """List, show, stop or clear away runs. RUN is any unique part of an id."""
+    """List, show, steer, stop or clear away runs. RUN is any unique part of an id."""
     if context.invoked_subcommand is None:
         context.invoke(list_runs, workspace=Path())
 
@@ -117,6 +117,17 @@ def stop(name: str | None, workspace: Path) -> None:
     operations.stop(info)
     hint = f" Go on with: swarm resume {info.directory.id}" * info.directory.can_resume
     click.echo(f"Stopped {info.directory.id}.{hint}")
+
+
+@runs.command()
+@click.argument("name", metavar="RUN")
+@click.argument("message")
+@click.option("--task", metavar="ID", help="Only this task's worker.")
+def steer(name: str, message: str, task: str | None) -> None:
+    """Tell a running run's workers something. Their work does not land before they have heard it."""
+    from swarm_orchestrator.operations import run_controls
+
+    click.echo(f"Sent to {', '.join(run_controls.steer(name, message, task))}.")
 
 
 @runs.command()

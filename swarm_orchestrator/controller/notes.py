@@ -19,6 +19,10 @@ class Round:
     """The name of the patch file that holds the worker's change after it."""
 
 
+def conversation_file(directory: Path, worker: str) -> Path:
+    return directory / "conversations" / f"{worker}.jsonl"
+
+
 class Notes:
     def __init__(self, directory: Path) -> None:
         self._directory = directory
@@ -30,7 +34,7 @@ class Notes:
             self._take(entry)
 
     def conversation_file(self, worker: str) -> Path:
-        return self._directory / "conversations" / f"{worker}.jsonl"
+        return conversation_file(self._directory, worker)
 
     def keep_plan(self, revision: int, plan: Plan) -> None:
         self._add(kind="plan", revision=revision, plan=asdict(plan))

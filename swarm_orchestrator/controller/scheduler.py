@@ -35,6 +35,7 @@ class Hands(Protocol):
 class Scheduler:
     def __init__(self, journal: Journal, base: str, limits: Limits, hands: Hands, cancellation: Cancellation) -> None:
         self.errors: list[SwarmError] = []
+        self.has_mail: Callable[[TaskState], bool] = lambda _: False
         self._journal, self._limits, self._hands, self._cancellation = journal, limits, hands, cancellation
         self._state, self._folded = State(base), 0
 
@@ -70,6 +71,10 @@ class Scheduler:
         halt = self.state().halt
         if self._cancellation.cancelled and not (halt and halt.cause in ("cancelled", "error")):
             self._journal.record("run.halted", cause="cancelled", message=CANCELLED)
+        for task in () if self.state().halt else self.state().tasks.values():
+            # The user's words came too late for the round, so its work does not land yet.
+            if task.phase in ("returned", "judged") and self.has_mail(task):
+                self._journal.record("task.steered", task=task.id)
         return decide(self.state(), self._limits)
 
     def _guarded(self, job: Callable[[], object], step: Step) -> bool:

@@ -192,7 +192,7 @@ def _apply_to_task(task: TaskState, event: Event) -> TaskState:
         case "task.steered" if task.phase in ("returned", "judged"):
             again = replace(task, phase="called", attempt=task.attempt + 1, is_steered=True, stopped_by=None)
             return replace(again, judgement=None, fallback=None)
-        case "task.steered" if task.phase == "called":
+        case "task.steered" if task.phase in ("called", "working"):
             return replace(task, fallback=None)
         case "task.landed":
             return replace(task, phase="landed", outcome="landed")

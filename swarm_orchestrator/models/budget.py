@@ -7,6 +7,7 @@ from dataclasses import asdict, dataclass, replace
 
 from swarm_orchestrator.base.cancellation import Cancellation
 from swarm_orchestrator.base.ledger import Ledger
+from swarm_orchestrator.base.pause import Pause
 from swarm_orchestrator.models.prices import MICROS_PER_DOLLAR, Pricing
 from swarm_orchestrator.models.protocol import BudgetExhausted, Usage
 
@@ -32,6 +33,8 @@ class Budget:
         self.max_tokens = max_tokens
         self.max_cost_micros = max_cost_micros
         self.max_wall_seconds = max_wall_seconds
+        self.pause: Pause | None = None
+        """The clock stands still while workers wait for it."""
         self._started = time.monotonic()
         self._spent = Usage()
         self._known_cost_micros = 0
@@ -63,7 +66,16 @@ class Budget:
     def seconds_left(self) -> float | None:
         if self.max_wall_seconds is None:
             return None
-        return max(0.0, self._started + self.max_wall_seconds - time.monotonic())
+        paused = self.pause.seconds if self.pause else 0
+        return max(0.0, self._started + paused + self.max_wall_seconds - time.monotonic())
+
+    @property
+    def is_paused(self) -> bool:
+        return self.pause is not None and self.pause.is_asked
+
+    def wait_while_paused(self, cancellation: Cancellation) -> None:
+        if self.pause:
+            self.pause.wait(cancellation)
 
     def check_time(self, needed_seconds: float = 0) -> None:
         left = self.seconds_left()

@@ -50,6 +50,7 @@ class ManagedModel:
         attempt = 0
         while True:
             attempt += 1
+            self._budget.wait_while_paused(cancellation)
             try:
                 return self._attempt(request, cancellation, on_text)
             except Fault as fault:

@@ -3,6 +3,7 @@
 import fcntl
 import json
 import os
+import re
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -14,6 +15,7 @@ from swarm_orchestrator.base.directories import private_directory, state_directo
 from swarm_orchestrator.base.errors import UsageError
 from swarm_orchestrator.base.ids import new_run_id
 from swarm_orchestrator.base.ledger import SPARE
+from swarm_orchestrator.base.pause import Pause
 from swarm_orchestrator.system.clone import remove_tree
 from swarm_orchestrator.system.locks import try_lock
 
@@ -22,6 +24,8 @@ RESUMABLE_MODES = ("task", "goal")
 # Whoever asks whether a run is going holds its lock for a moment.
 LOCK_TRIES, LOCK_PAUSE_S = 20, 0.02
 HOLDS_WORK = ("git", "workers")
+ID_VARIABLE = "SWARM_NEW_RUN"
+"""How whoever starts a detached run knows its id."""
 
 
 @dataclass(frozen=True)
@@ -54,7 +58,8 @@ class RunDirectory:
 
     @classmethod
     def new(cls) -> "RunDirectory":
-        return cls(private_directory(state_directory() / "runs") / new_run_id())
+        runs, given = private_directory(state_directory() / "runs"), os.environ.pop(ID_VARIABLE, "")
+        return cls(runs / (given if re.fullmatch(r"[\w-]+", given) and not (runs / given).exists() else new_run_id()))
 
     @classmethod
     def all(cls) -> list["RunDirectory"]:
@@ -86,6 +91,10 @@ class RunDirectory:
     @property
     def pack(self) -> Path:
         return self.path / "unmerged.pack"
+
+    @property
+    def pause(self) -> Pause:
+        return Pause(self.path / "pause")
 
     @property
     def order(self) -> Order | None:

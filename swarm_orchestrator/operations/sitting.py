@@ -24,6 +24,7 @@ from swarm_orchestrator.operations.run import Run
 from swarm_orchestrator.reports.goal import goal_report
 from swarm_orchestrator.reports.result import Result, Spend
 from swarm_orchestrator.workers.conversation import Conversation
+from swarm_orchestrator.workers.mail import Mailbox
 
 DEFAULT_CONCURRENCY = 4
 MAX_REVISIONS = 2
@@ -77,6 +78,7 @@ class Sitting:
         hands = RealHands(job.plan, self._plan, self._crew, integrator, lander, self._checks, self._notes, run.journal)
         limits = Limits(settings.attempts, self._concurrency(), MAX_REVISIONS * (not job.plan), not job.is_one_task)
         scheduler = Scheduler(run.journal, run.base, limits, hands, run.bench.cancellation)
+        scheduler.has_mail = lambda task: Mailbox(self._notes.conversation_file(task.worker)).has_mail
         if message:
             self._steer(scheduler.state(), message)
         state = scheduler.run()

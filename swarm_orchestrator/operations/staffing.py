@@ -63,6 +63,7 @@ class Staffing:
     def staff(self, run: Run, job: Job, on_text: Callable[[str], None] | None) -> Staff:
         self._run = run
         self._budget.keep_in(Ledger(run.directory.private / "spend.jsonl"))
+        self._budget.pause = run.directory.pause
         listing, agent = run.clone.listing(run.base_tree), self._agent
         if isinstance(agent, AgentCommand):
             agent = agent.located(

@@ -68,6 +68,8 @@ class CommandWorker:
             return post.talk.endings[round]
         if round not in post.talk.prompts:
             post.talk.tell(post.scribe.scrub(prompt), round)
+        post.budget.wait_while_paused(post.shell.cancellation)
+        post.talk.collect_mail()
         seconds = post.shell.seconds_left()
         if seconds == 0:
             return Ending("stopped", OUT_OF_TIME, "budget")

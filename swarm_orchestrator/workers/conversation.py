@@ -6,6 +6,7 @@ from typing import Any
 
 from swarm_orchestrator.base.ledger import Ledger
 from swarm_orchestrator.models.protocol import AssistantMessage, Message, Reply, ToolCall, ToolResult, UserMessage
+from swarm_orchestrator.workers.mail import Mailbox
 from swarm_orchestrator.workers.protocol import Ending
 from swarm_orchestrator.workers.trimming import size, trimmed
 
@@ -24,7 +25,7 @@ class AgentSession:
 
 class Conversation:
     def __init__(self, path: Path) -> None:
-        self.path = path
+        self.path, self.mailbox = path, Mailbox(path)
         self.agent_session: AgentSession | None = None
         self.messages: list[Message] = []
         self.prompts: dict[int, str] = {}
@@ -54,6 +55,12 @@ class Conversation:
 
     def steer(self, text: str) -> None:
         self._add(kind="steer", text=text)
+
+    def collect_mail(self) -> bool:
+        """Is there anything that the worker has not been told?"""
+        for text in self.mailbox.take():
+            self.steer(text)
+        return bool(self.steering)
 
     def take_steering(self) -> str:
         text = "\n\n".join(f"The user interrupts to say: {each}" for each in self.steering)

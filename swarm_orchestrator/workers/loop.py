@@ -68,7 +68,7 @@ class ModelWorker:
             return talk.endings[round]
         self._model = self._company.model()
         talk.hand_to(self._model.name)
-        if round not in talk.prompts or talk.steering:
+        if talk.collect_mail() or round not in talk.prompts:
             for call in talk.last_reply[0].calls[len(talk.results) :] if talk.last_reply else ():
                 talk.answer(ToolResult(call.id, INTERRUPTED if talk.is_in_a_call else "Not run.", is_error=True))
         if round not in talk.prompts:
@@ -110,6 +110,9 @@ class ModelWorker:
                 talk.add_to_last(CIRCLING)
             if not idle_turns and (news := self._company.news()):
                 talk.add_to_last(self._scribe.scrub(news))
+            if talk.collect_mail():
+                self._scribe.record("task.steered")
+                self._scribe.record("worker.prompted", prompt=self._scribe.reference(talk.take_steering()))
             message, stop = self._ask()
 
     def _ask(self) -> tuple[AssistantMessage, str]:

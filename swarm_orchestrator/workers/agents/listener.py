@@ -42,6 +42,8 @@ class Listener:
         self.session: str | None = None
         self.finish: Finished | None = None
         self.last_message = ""
+        self.is_called_away = False
+        """To hear from the user, or to pause. It then goes on in the same conversation."""
         self.meter = Meter(adapter.provider, post.budget, post.scribe)
         self.keep_login: Callable[[], None] = lambda: None
         self._adapter, self._post, self._transcripts, self._on_answering = adapter, post, transcripts, on_answering
@@ -58,8 +60,10 @@ class Listener:
     def should_stop(self) -> bool:
         if time.monotonic() >= self._next_poll:
             self._poll()
+            if self._is_answering and self.finish is None:
+                self.is_called_away = self._post.talk.mailbox.has_mail or self._post.budget.is_paused
         is_spent = self.finish is None and self.meter.reason_to_stop() is not None
-        return is_spent or self._refusals >= MAX_REFUSALS
+        return is_spent or self.is_called_away or self._refusals >= MAX_REFUSALS
 
     def close(self) -> None:
         self._poll()

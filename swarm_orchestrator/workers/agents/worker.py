@@ -44,7 +44,8 @@ class CliWorker:
             return talk.endings[round]
         if round not in talk.prompts:
             talk.tell(post.scribe.scrub(prompt), round)
-        if talk.steering:
+        post.budget.wait_while_paused(post.shell.cancellation)
+        if talk.collect_mail():
             talk.take_steering()
         if reason := post.budget.exhaustion():
             return Ending("stopped", reason, "budget")
@@ -53,6 +54,10 @@ class CliWorker:
         if session and not listener.session and completed.ending == "exited":
             # It no longer has that conversation.
             listener, completed = self._run(None)
+        if listener.is_called_away and completed.ending == "stopped" and not listener.finish:
+            if talk.mailbox.has_mail:
+                post.scribe.record("task.steered")
+            return self.work(round, prompt)
         ending = self._ending(listener, completed)
         return ending if ending.cause in ("budget", "model") else talk.end(round, ending)
 
