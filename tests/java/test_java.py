@@ -3,6 +3,7 @@ from pathlib import Path
 import pytest
 
 from swarm_orchestrator.gates.candidate import FileChange
+from swarm_orchestrator.gates.java.build import RUNNERS_FRAME
 from swarm_orchestrator.gates.java.gradle import Gradle
 from swarm_orchestrator.gates.java.maven import Maven
 from tests.support.compiled import BUILD_GRADLE, JAVA, POM, bonds, places, said
@@ -41,6 +42,17 @@ def test_a_maven_module_whose_dependencies_come_from_a_mirror(offline_project, t
     parent = POM.replace(">shop<", ">all<").replace("<properties>", f"{modules}<properties>")
     module = {f"shop/{path}": text for path, text in (JAVA | {"pom.xml": POM}).items()}
     check_reach_and_an_exit(offline_project(module | {"pom.xml": parent}), f"shop/{SOURCE}")
+
+
+def test_a_failure_keeps_its_message_and_the_projects_frames():
+    frames = [
+        "org.junit.Assert.fail",
+        "app//shop.PricesTest.ships",
+        "java.base/java.util.List.forEach",
+        "org.gradle.A.b",
+    ]
+    trace = "expected: <1>\n" + "".join(f"\tat {each}(A.java:1)\n" for each in frames)
+    assert RUNNERS_FRAME.sub("", trace) == "expected: <1>\n\tat app//shop.PricesTest.ships(A.java:1)\n"
 
 
 def test_a_gradle_build(offline_project, tool):

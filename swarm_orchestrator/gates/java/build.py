@@ -47,6 +47,10 @@ public class %s {
 """
 COMPILER_ERROR = re.compile(r"^(?:\[ERROR\] |e: (?:file://)?)?(\S+\.(?:java|kt|groovy|scala)):.*", re.MULTILINE)
 NOT_COMPILED = re.compile(r"COMPILATION ERROR|Compilation (fail|error)")
+# There are some seventy of these under every failure, and they would crowd out its message.
+RUNNERS_FRAME = re.compile(
+    r"(?m)^\s+at (\S+/)?(worker\.)?(org\.(junit|gradle|apache\.maven)|junit\.framework|jdk|java|com\.sun\.proxy)\..*\n?"
+)
 PARAMETERS = re.compile(r"\(.*?\)|\{.*?\}")
 # Halves the time that a JVM takes over a short build.
 QUICK_START = "-XX:TieredStopAtLevel=1"
@@ -198,7 +202,7 @@ class JavaBuild(BuiltProject):
         method, bracket, parameters = name.partition("[")
         method = "" if name in (classname, "initializationError") else PARAMETERS.sub("", method).strip()
         own = "::".join([outer, *inner, method + bracket + parameters])
-        return Row(file, own, outcome, seconds, shortened(detail))
+        return Row(file, own, outcome, seconds, shortened(RUNNERS_FRAME.sub("", detail)))
 
 
 def _sources_of(path: str) -> str:
