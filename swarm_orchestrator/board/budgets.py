@@ -90,6 +90,12 @@ def check(database: Database, actor: str, now: float | None = None) -> Breach | 
     return None
 
 
+def obstacle(database: Database) -> Standing | None:
+    """The limit that keeps new work from starting, if one does."""
+    reached = [each for each in standings(database) if each.is_reached and each.level != "warn"]
+    return max(reached, key=lambda each: LEVELS.index(each.level), default=None)
+
+
 def allow(database: Database, actor: str = events.PERSON, now: float | None = None) -> list[Standing]:
     """A person's yes to each `ask` that has been reached. It holds for all agents until the period ends."""
     asked = [each for each in standings(database, now) if each.level == "ask" and each.is_reached]

@@ -56,7 +56,7 @@ def newest_id(database: Database) -> int:
 
 
 def after(database: Database, event_id: int, limit: int = 1000, **only: str | int | None) -> list[Event]:
-    """The events that follow `event_id`, oldest first. `only` names a kind, actor, repository or task."""
+    """Those after `event_id`, oldest first. `only` names a kind or its family, an actor, repository or task."""
     return _select(database, "id > ?", event_id, "ASC", limit, only)
 
 
@@ -70,6 +70,9 @@ def _select(
 ) -> list[Event]:
     given = {column: only[column] for column in ("kind", "actor", "repository", "task") if only.get(column) is not None}
     where = " AND ".join([bound, *(f"{column} = ?" for column in given)])
+    if family := only.get("family"):
+        # The plus keeps the index out of it, which would have every event of the family sorted.
+        where, given = f"{where} AND +kind GLOB ?", given | {"family": f"{family}.*"}
     query = f"SELECT * FROM events WHERE {where} ORDER BY id {order} LIMIT ?"
     return [event_from(row) for row in database.using(SCHEMA).execute(query, (event_id, *given.values(), limit))]
 

@@ -24,7 +24,7 @@ SECTIONS = {
         "gates": "judge",
         "review": "bundles",
         "approve": "bundles",
-        "report": "bundles",
+        "report": "report",
         "pr": "pull_request",
         "replay": "replay",
     },
@@ -37,6 +37,12 @@ SECTIONS = {
     },
     "Fleet": {
         "agent": "agent",
+    },
+    "Spend and activity": {
+        "status": "status",
+        "log": "log",
+        "budget": "status",
+        "statusline": "status",
     },
     "Set up": {
         "demo": "demo",

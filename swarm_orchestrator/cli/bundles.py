@@ -14,7 +14,6 @@ from swarm_orchestrator.cli.options import json_option, workspace_option
 if TYPE_CHECKING:
     from click.shell_completion import CompletionItem
 
-FORMATS = ("markdown", "sarif", "junit", "annotations", "code-quality")
 bundle_argument = click.argument("name", required=False, type=click.Path(), metavar="[BUNDLE|RUN]")
 signer_option = click.option(
     "--signer", "signers", multiple=True, type=click.Path(), metavar="X", help="Who may have signed. Default: your key."
@@ -124,27 +123,3 @@ def approve(
         *[f"warning  nobody has vouched for {report.fingerprint}, which signed the run"] * (report.signer != "trusted"),
         f"next     {shlex.join(check + [word for pin in pins for word in ('--signer', pin)])}",
     )
-
-
-@click.command()
-@bundle_argument
-@click.option("--format", "form", type=click.Choice(FORMATS), default="markdown", help="Default: markdown.")
-@signer_option
-@workspace_option
-def report(name: str | None, form: str, signers: tuple[str, ...], workspace: Path) -> None:
-    """Print a result as Markdown, SARIF, JUnit or annotations.
-
-    By default, that of the latest run here. It exits 0 whatever the verdict: to gate on one, use `swarm verify`.
-    """
-    from swarm_orchestrator.operations.review import find_bundle, verified, well_formed
-    from swarm_orchestrator.reports import ci_formats
-    from swarm_orchestrator.reports.markdown import markdown
-
-    checked = verified(find_bundle(name, workspace), signers)
-    if checked.signer != "trusted":
-        click.echo(f"swarm: warning: nobody has vouched for {checked.fingerprint}. Pass --signer.", err=True)
-    with well_formed():
-        text = (
-            markdown(checked) if form == "markdown" else getattr(ci_formats, form.replace("-", "_"))(checked.assessment)
-        )
-    click.echo(text.encode(), nl=False)

@@ -11,6 +11,10 @@ def main() -> NoReturn:
         from swarm_orchestrator.cli import verify
 
         sys.exit(verify.main(arguments[1:]))
+    if arguments in (["statusline"], ["statusline", "--json"]):
+        from swarm_orchestrator.cli import statusline
+
+        sys.exit(statusline.main(as_json=len(arguments) > 1))
     # Imports and syntax trees make many objects and little garbage, and at exit none of it is worth collecting.
     gc.set_threshold(50_000)
     # Threads that start processes are on the critical path, and should not wait long for those that parse.

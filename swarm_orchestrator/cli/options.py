@@ -25,6 +25,16 @@ def _gates(_context: click.Context, _option: click.Parameter, given: tuple[str, 
     return {name.strip(): {"command": command} for name, command in pairs} or None
 
 
+def project_named(workspace: Path | None) -> str | None:
+    """What `only_workspace_option` names, as the database knows it."""
+    from swarm_orchestrator.operations.metering import project_of
+
+    return project_of(str(workspace.resolve())) if workspace else None
+
+
+only_workspace_option = click.option(
+    "--workspace", type=click.Path(exists=True, path_type=Path), metavar="DIR", help="Only this repository."
+)
 workspace_option = click.option(
     "--workspace", type=click.Path(path_type=Path), default=".", metavar="DIR", help="The repository. Default: here."
 )

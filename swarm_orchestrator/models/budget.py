@@ -3,6 +3,7 @@
 import bisect
 import threading
 import time
+from collections.abc import Callable
 from dataclasses import asdict, dataclass, replace
 
 from swarm_orchestrator.base.cancellation import Cancellation
@@ -35,6 +36,8 @@ class Budget:
         self.max_wall_seconds = max_wall_seconds
         self.pause: Pause | None = None
         """The clock stands still while workers wait for it."""
+        self.outer_limit: Callable[[], str | None] = lambda: None
+        """Why a limit that other runs share allows no more."""
         self._started = time.monotonic()
         self._spent = Usage()
         self._known_cost_micros = 0
@@ -95,6 +98,8 @@ class Budget:
             costs = [pricing(usage) or 0 for usage in (plain, replace(plain, cache_write_tokens=input_tokens))]
             return Reservation(input_tokens, output, max(costs))
 
+        if objection := self.outer_limit():
+            raise BudgetExhausted(objection)
         with self._settled:
             wanted = worst_case(output_tokens)
             while True:
@@ -133,7 +138,8 @@ class Budget:
         except BudgetExhausted as error:
             return str(error)
         with self._settled:
-            return self._shortfall(Reservation(0, 1, 1))
+            shortfall = self._shortfall(Reservation(0, 1, 1))
+        return shortfall or self.outer_limit()
 
     def _shortfall(self, wanted: Reservation) -> str | None:
         """Why `wanted` does not fit beside what is spent and in flight."""

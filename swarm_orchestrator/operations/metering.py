@@ -7,13 +7,17 @@ from swarm_orchestrator.board import agents
 from swarm_orchestrator.board.rates import Card, Rates
 from swarm_orchestrator.board.tenures import Tenure, task_at, tenures_of
 from swarm_orchestrator.board.transcripts.importer import Importer
-from swarm_orchestrator.store.database import Database
+from swarm_orchestrator.store.database import Database, storable
 
 
 def count_spend(database: Database, agent: agents.Agent) -> None:
     """Call it after a tool or a turn, so that `budgets.check` knows of the agent's latest calls."""
     if agent.transcript:
-        _importer(database).read_session(agent.program, agent.session, agent.transcript)
+        count_session(database, agent.program, agent.session, agent.transcript)
+
+
+def count_session(database: Database, program: str, session: str, transcript: str) -> None:
+    _importer(database).read_session(program, session, transcript)
 
 
 def count_all_spend(database: Database) -> None:
@@ -21,8 +25,8 @@ def count_all_spend(database: Database) -> None:
     _importer(database).read_all()
 
 
-def rates_in(database: Database) -> Rates:
-    return Rates(database, _rate_card)
+def project_of(directory: str) -> str:
+    return storable(main_worktree(directory) or directory)
 
 
 def _importer(database: Database) -> Importer:
@@ -34,11 +38,7 @@ def _importer(database: Database) -> Importer:
     def task_of(program: str, session: str, at: float) -> int | None:
         return task_at(tenures(program, session), at)
 
-    return Importer(database, rates_in(database), cache(_project_of), task_of)
-
-
-def _project_of(directory: str) -> str:
-    return (main_worktree(directory) or directory).encode(errors="replace").decode()
+    return Importer(database, Rates(database, _rate_card), cache(project_of), task_of)
 
 
 def _rate_card(provider: str, model: str, tier: str, day: str) -> Card | None:

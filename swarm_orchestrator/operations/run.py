@@ -179,6 +179,11 @@ def open_run(
     def tidy(error: type[BaseException] | None, *_: object) -> None:
         """A run that was turned away before it cost anything leaves no trace, and neither does making a plan."""
         is_turned_away = error is UsageError and not (journal and _has_paid(journal))
+        has_budget = bool(settings.budget.model_dump(exclude_defaults=True))
+        if journal and _has_paid(journal) and (mode == "plan" or has_budget):
+            from swarm_orchestrator.operations.run_index import index_now
+
+            index_now(directory)
         if mode == "plan" or (not resumed and (is_turned_away or (error and not journal))):
             remove_tree(directory.path)
         directory.tidy()

@@ -16,7 +16,6 @@ from swarm_orchestrator.base.errors import UsageError
 from swarm_orchestrator.base.ids import new_run_id
 from swarm_orchestrator.base.ledger import SPARE
 from swarm_orchestrator.base.pause import Pause
-from swarm_orchestrator.system.clone import remove_tree
 from swarm_orchestrator.system.locks import try_lock
 
 FORMAT = 1
@@ -143,6 +142,8 @@ class RunDirectory:
             # In place, which takes no new room on a full disk.
             with (self.path / "lock").open("r+") as note:
                 note.write(f"{os.getpid():<10}")
+            # The index of runs watches this time alone.
+            os.utime(self.path.parent)
             yield
 
     def owner(self) -> int | None:
@@ -155,6 +156,9 @@ class RunDirectory:
 
     def tidy(self) -> None:
         """Remove the checkouts, and the clone too unless the run may go on."""
+        # It loads git, which those who only look at runs can do without.
+        from swarm_orchestrator.system.clone import remove_tree
+
         if not self.can_resume:
             remove_tree(self.work)
             (self.private / SPARE).unlink(missing_ok=True)

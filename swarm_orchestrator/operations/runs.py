@@ -102,6 +102,10 @@ def is_older_than(info: RunInfo, days: float) -> bool:
 def collect(info: RunInfo, with_bundle: bool) -> list[str] | None:
     """Remove a run's files, once its unmerged work is in the refs that this returns. None if it was bare already."""
     directory = info.directory
+    if with_bundle:
+        from swarm_orchestrator.operations.run_index import index_now
+
+        index_now(directory)
     with directory.owned():
         doomed = [path for path in directory.path.iterdir() if with_bundle or path.name not in KEPT_BY_GC]
         refs = _save_unmerged(info)

@@ -6,12 +6,14 @@ from typing import TYPE_CHECKING
 
 from swarm_orchestrator.base.config import Settings
 from swarm_orchestrator.base.ledger import Ledger
+from swarm_orchestrator.board import budgets
 from swarm_orchestrator.controller.hiring import Staff
 from swarm_orchestrator.models.budget import Budget
 from swarm_orchestrator.models.ladder import ladder_for
 from swarm_orchestrator.models.prices import MICROS_PER_DOLLAR
 from swarm_orchestrator.models.protocol import Model
 from swarm_orchestrator.models.selection import open_model
+from swarm_orchestrator.operations import spending_limits
 from swarm_orchestrator.operations.job import Job
 from swarm_orchestrator.operations.run import Run
 from swarm_orchestrator.workers.command import PREFIX, AgentCommand
@@ -39,6 +41,10 @@ class Staffing:
         self._agent = _agent_named(settings.agent) if settings.agent and not model else None
         is_wanted = not self._agent or (needs_a_planner and (settings.model or settings.local_endpoint))
         self._models = [model] if model else self._open_models() if is_wanted else []
+        is_paid = not model and (self._agent or any(not each.name.startswith("local:") for each in self._models))
+        self._is_limited = is_paid and bool(budgets.limits())
+        if self._is_limited:
+            spending_limits.admit()
 
     def _open_models(self) -> list[Model]:
         settings = self._settings
@@ -64,6 +70,8 @@ class Staffing:
         self._run = run
         self._budget.keep_in(Ledger(run.directory.private / "spend.jsonl"))
         self._budget.pause = run.directory.pause
+        if self._is_limited:
+            self._budget.outer_limit = spending_limits.Watch(run.journal)
         listing, agent = run.clone.listing(run.base_tree), self._agent
         if isinstance(agent, AgentCommand):
             agent = agent.located(

@@ -48,6 +48,8 @@ class Narrator:
             case "oracle.fixed" if event["gate"] == "oracle":
                 self.activity = "Running the oracle"
                 yield f"oracle: fixed, with {len(event['oracle']['files'])} file(s) of its own", "dim"
+            case "budget.warned":
+                yield "  Spending has passed a budget's warning level. `swarm budget` has the figures.", "yellow"
             case "model.retried":
                 yield f"  {event['reason']} Retrying in {event['wait_ms'] / 1000:.0f} s.", "yellow"
 

@@ -72,6 +72,11 @@ class Database:
         self._versions[schema.owner] = newest
 
 
+def storable(text: str) -> str:
+    """A file's name or a JSON string can hold half a surrogate pair, which SQLite cannot."""
+    return text.encode(errors="replace").decode()
+
+
 def database_file() -> Path:
     return state_directory() / "swarm.db"
 

@@ -12,7 +12,7 @@ from typing import BinaryIO, NamedTuple
 from swarm_orchestrator.board import usage
 from swarm_orchestrator.board.rates import Rates, cost_micros
 from swarm_orchestrator.board.transcripts.formats import FORMATS, Compacted, Format, Record, Seen
-from swarm_orchestrator.store.database import Database, Schema
+from swarm_orchestrator.store.database import Database, Schema, storable
 
 SCHEMA = Schema(
     "transcripts",
@@ -137,5 +137,4 @@ def _checksum(file: BinaryIO, offset: int) -> int:
 
 
 def _text(value: object, most: int = MAX_NAME) -> str:
-    """JSON can hold half a surrogate pair, which SQLite cannot."""
-    return str(value)[:most].encode(errors="replace").decode()
+    return storable(str(value)[:most])
