@@ -18,7 +18,7 @@ MAX_FILE_BYTES = 1_000_000
 USER_ONLY: tuple[str, ...]
 USER_ONLY = ("isolation", "allow_network", "allow_paths", "allow_env", "memory_mb", "local_endpoint", "python")
 # An oracle belongs to one change, and the files that it names are read from outside the sandbox.
-USER_ONLY += ("oracle", "refactor", "agent")
+USER_ONLY += ("oracle", "refactor", "agent", "worktree_directory")
 # These start programs outside the sandbox, spend money unattended, or send word elsewhere.
 USER_ONLY += ("groups",)
 # The money is the user's, across all their repositories.
@@ -133,6 +133,7 @@ class Settings(_Section):
     memory_mb: int | None = Field(None, gt=0)
     python: str | None = None
     setup: str | None = None
+    worktree_directory: str | None = None
     mutation: bool = True
     mutants: MutationSettings = MutationSettings()
     oracle: str | None = Field(None, min_length=1)

@@ -66,10 +66,22 @@ def of_session(database: Database, program: str, session: str) -> Agent | None:
     return Agent._make(row) if row else None
 
 
+def with_pid(database: Database, pid: int) -> Agent | None:
+    """The latest session of that process."""
+    query = "SELECT * FROM agents WHERE pid = ? ORDER BY last_seen DESC LIMIT 1"
+    row = database.using(SCHEMA).execute(query, (pid,)).fetchone()
+    return Agent._make(row) if row else None
+
+
 def seen_since(database: Database, since: float) -> list[Agent]:
     """The most recent first."""
     rows = database.using(SCHEMA).execute("SELECT * FROM agents WHERE last_seen >= ? ORDER BY last_seen DESC", (since,))
     return [Agent._make(row) for row in rows]
+
+
+def forget_before(database: Database, moment: float, spared: list[str]) -> int:
+    query = f"DELETE FROM agents WHERE last_seen < ? AND name NOT IN ({', '.join('?' * len(set(spared)))})"
+    return database.using(SCHEMA).execute(query, (moment, *set(spared))).rowcount
 
 
 def _new_name(database: Database, program: str, session: str) -> str:

@@ -183,6 +183,18 @@ def last_handoff(database: Database, *, task: int | None = None, repository: str
     return next(iter(_select(database, f"kind = 'handoff' AND {column} = ? ORDER BY id DESC LIMIT 1", value)), None)
 
 
+def count_owed(database: Database, name: str) -> int:
+    return int(database.using(SCHEMA).execute("SELECT count(*) FROM asks WHERE owed_to = ?", (name,)).fetchone()[0])
+
+
+def forget_before(database: Database, moment: float, spared_tasks: Sequence[int]) -> int:
+    """Those that were closed by then. A paused run may still come for an answer that has a key."""
+    query = """DELETE FROM asks WHERE state != 'open' AND coalesce(closed, opened) < ?
+               AND NOT (key IS NOT NULL AND sender LIKE 'run:%')
+               AND coalesce(task, 0) NOT IN (SELECT value FROM json_each(?))"""
+    return database.using(SCHEMA).execute(query, (moment, json.dumps(spared_tasks))).rowcount
+
+
 def as_news(ask: Ask) -> str:
     """What to tell the agent that `deliver` returned it for."""
     if ask.state == "answered":

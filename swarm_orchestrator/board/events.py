@@ -21,6 +21,7 @@ SCHEMA = Schema(
     ),
 )
 PERSON, WATCHER = "person", "watcher"
+PRUNED_AT_ONCE = 10_000
 
 
 class Event(NamedTuple):
@@ -63,6 +64,16 @@ def after(database: Database, event_id: int, limit: int = 1000, **only: str | in
 def latest(database: Database, limit: int, before: int | None = None, **only: str | int | None) -> list[Event]:
     """The last events, oldest first."""
     return _select(database, "id < ?", before or 2**62, "DESC", limit, only)[::-1]
+
+
+def forget_before(database: Database, moment: float) -> int:
+    """All but the history of tasks and the results of runs. In batches, so that hooks can write in between."""
+    query = """DELETE FROM events WHERE id > ? AND id <= ? AND at < ?
+               AND kind NOT LIKE 'task.%' AND kind NOT LIKE 'run.%'"""
+    connection = database.using(SCHEMA)
+    first = connection.execute("SELECT coalesce(min(id), 1) - 1 FROM events").fetchone()[0]
+    starts = range(first, newest_id(database), PRUNED_AT_ONCE)
+    return sum(connection.execute(query, (start, start + PRUNED_AT_ONCE, moment)).rowcount for start in starts)
 
 
 def _select(

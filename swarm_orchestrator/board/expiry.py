@@ -2,7 +2,7 @@
 
 import time
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from swarm_orchestrator.board import leases
 from swarm_orchestrator.board.events import WATCHER
@@ -42,11 +42,14 @@ def expire(database: Database, now: float | None = None) -> Expiry:
     return done
 
 
-def process_facts(pid: int) -> dict[str, float]:
+def process_facts(pid: int) -> dict[str, Any]:
     """The data that ties a lease to a process."""
     import psutil
 
-    return {"pid": pid, "started": psutil.Process(pid).create_time()}
+    try:
+        return {"pid": pid, "started": psutil.Process(pid).create_time()}
+    except psutil.NoSuchProcess:
+        return {"pid": pid, "started": 0}
 
 
 def is_running(lease: Lease) -> bool:

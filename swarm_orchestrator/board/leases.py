@@ -110,6 +110,12 @@ def release(database: Database, lease: Lease, by: str, event: str = "lease.relea
             _record(database, event, lease, by)
 
 
+def describe(database: Database, lease: Lease, data: Mapping[str, Any]) -> None:
+    database.using(SCHEMA).execute(
+        "UPDATE leases SET data = ? WHERE id = ?", (json.dumps(scrubbed({**data})), lease.id)
+    )
+
+
 def flag_orphan(database: Database, lease: Lease, by: str) -> None:
     with database.transaction():
         query = "UPDATE leases SET is_orphan = 1 WHERE id = ? AND NOT is_orphan"

@@ -30,6 +30,8 @@ Type = Literal["task", "feature", "bug", "chore", "docs", "test"]
 Status = Literal["claimed", "review", "ready", "blocked", "done", "dropped"]
 Stage = Literal["open", "review", "done", "dropped"]
 UNFINISHED: tuple[Status, ...] = ("claimed", "review", "ready", "blocked")
+TYPES: tuple[Type, ...] = get_args(Type)
+STATUSES: tuple[Status, ...] = get_args(Status)
 PRIORITIES, USUAL_PRIORITY = range(5), 2
 MAX_TITLE, MAX_BODY = 200, 190_000
 MAX_ID = 2**63 - 1
@@ -94,7 +96,7 @@ def add(
 ) -> Task:
     now = time.time()
     fields = _checked(title=title, body=body, type=type, priority=priority, files=files, oracle=oracle)
-    fields |= {"repository": repository, "assignee": assignee, "source": source}
+    fields |= {"repository": repository, "assignee": assignee, "source": scrubbed(source)}
     fields |= {"author": by, "created": now, "updated": now}
     with database.transaction():
         query = f"INSERT INTO tasks ({', '.join(fields)}) VALUES ({', '.join('?' * len(fields))})"
@@ -195,8 +197,16 @@ def get(database: Database, task_id: int) -> Task:
     return found[0]
 
 
+def history(database: Database, task_id: int, limit: int) -> list[events.Event]:
+    """What was done to the task, and not every tool call that was made for it. Oldest first."""
+    query = """SELECT * FROM events INDEXED BY events_by_task WHERE task = ?
+               AND (kind LIKE 'task.%' OR kind IN ('ask.opened', 'ask.answered', 'lease.expired', 'lease.orphaned'))
+               AND (kind NOT LIKE 'lease.%' OR json_extract(data, '$.kind') = 'task') ORDER BY id DESC LIMIT ?"""
+    return [events.event_from(row) for row in database.using(events.SCHEMA).execute(query, (task_id, limit))][::-1]
+
+
 def from_source(database: Database, repository: str, source: str) -> Task | None:
-    return next(iter(_select(database, "tasks.repository = ? AND source = ?", repository, source)), None)
+    return next(iter(_select(database, "tasks.repository = ? AND source = ?", repository, scrubbed(source))), None)
 
 
 def held_by(database: Database, holder: str) -> list[Task]:
@@ -217,7 +227,7 @@ def listed(
     given = {clause: value for clause, value in only.items() if value is not None}
     found: list[Task] = []
     for status in statuses:
-        _require_one_of("status", status, get_args(Status))
+        _require_one_of("status", status, STATUSES)
         stage = "open" if status in ("claimed", "ready", "blocked") else status
         where = " AND ".join(["stage = ?", f"{_STATUS} = ?", *given])
         order = "priority, tasks.id" if status in UNFINISHED else "updated DESC"
@@ -228,7 +238,7 @@ def listed(
 
 def counts(database: Database, repository: str | None = None) -> dict[str, int]:
     query = f"SELECT {_STATUS}, count(*) FROM {_FROM} WHERE tasks.repository = coalesce(?, tasks.repository) GROUP BY 1"
-    return dict.fromkeys(get_args(Status), 0) | dict(_connection(database).execute(query, (repository,)).fetchall())
+    return dict.fromkeys(STATUSES, 0) | dict(_connection(database).execute(query, (repository,)).fetchall())
 
 
 def repositories(database: Database) -> list[str]:
@@ -264,7 +274,7 @@ def _checked(**fields: Any) -> dict[str, Any]:
             raise UsageError(f"A task's title has 1 to {MAX_TITLE} characters. Put the rest in its body.")
     if len(fields.get("body", "")) > MAX_BODY:
         raise UsageError(f"A task's body has at most {MAX_BODY:,} characters.")
-    _require_one_of("type", fields.get("type", "task"), get_args(Type))
+    _require_one_of("type", fields.get("type", "task"), TYPES)
     _require_one_of("priority", fields.get("priority", USUAL_PRIORITY), PRIORITIES)
     for name in fields:
         _require_one_of("field", name, ("title", "body", "type", "priority", "files", "oracle"))

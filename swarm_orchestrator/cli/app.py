@@ -44,6 +44,16 @@ SECTIONS = {
         "budget": "status",
         "statusline": "status",
     },
+    "Board and inbox": {
+        "task": "task",
+        "inbox": "inbox",
+        "answer": "inbox",
+        "send": "inbox",
+        "search": "inbox",
+        "proc": "proc",
+        "mcp": "mcp",
+        "state": "state",
+    },
     "Set up": {
         "demo": "demo",
         "init": "setup",
@@ -74,6 +84,13 @@ class Commands(click.Group):
 def _command(name: str) -> click.Command:
     command: click.Command = getattr(import_module(f"{__package__}.{MODULES[name]}"), name)
     return command
+
+
+def is_a_command_line(words: list[str]) -> bool:
+    """Such as `task list` or `answer 3 allow`, and not a task that merely begins with a command's name."""
+    if len(words) < 2 or words[0] not in MODULES:
+        return False
+    return words[1] in getattr(_command(words[0]), "commands", ()) or words[1].isdecimal() or words[1].startswith("--")
 
 
 @click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})

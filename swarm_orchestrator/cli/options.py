@@ -9,7 +9,7 @@ import click
 Command = TypeVar("Command", bound=Callable[..., Any])
 
 
-def _together(*options: Callable[[Any], Any]) -> Callable[[Command], Command]:
+def together(*options: Callable[[Any], Any]) -> Callable[[Command], Command]:
     def decorate(command: Command) -> Command:
         for option in reversed(options):
             command = option(command)
@@ -43,13 +43,13 @@ concurrency_option = click.option(
     "--concurrency", type=int, metavar="N", help="Workers at once. Default: 4, or 1 for a local model."
 )
 
-output_options = _together(
+output_options = together(
     click.option("--bundle", type=Path, metavar="DIR", help="Where to write the bundle."),
     json_option,
     click.option("--isolation", type=click.Choice(["auto", "none"]), help="`none` runs code without a sandbox."),
 )
 
-gate_options = _together(
+gate_options = together(
     click.option("--strict", is_flag=True, default=None, help="Gaps need review."),
     click.option("--immutable", multiple=True, metavar="GLOB", help="Refuse any change to these paths."),
     click.option("--gate", "gates", multiple=True, metavar="NAME=CMD", callback=_gates, help="Add a gate of your own."),
@@ -60,7 +60,7 @@ gate_options = _together(
     click.option("--allow-env", multiple=True, metavar="NAME", help="Pass it this environment variable."),
 )
 
-judging_options = _together(
+judging_options = together(
     workspace_option,
     click.option("--base", default="HEAD", metavar="REF", help="The commit to start from. Default: HEAD."),
     click.option("--oracle", metavar="CMD", help="A check of the task: it must fail before the change and pass after."),
@@ -69,7 +69,7 @@ judging_options = _together(
     gate_options,
 )
 
-worker_options = _together(
+worker_options = together(
     click.option("--model", metavar="PROVIDER:ID", help="anthropic:, openai:, local:, or any litellm provider."),
     click.option("--auto-model", is_flag=True, default=None, help="Start cheap; move up when the gates say no."),
     click.option("--agent", metavar="NAME", help="claude, codex or gemini (with :MODEL if you like), or cmd:COMMAND."),
@@ -79,7 +79,7 @@ worker_options = _together(
     click.option("--max-wall-minutes", type=float, metavar="N", help="Minutes for the workers. Default: 120."),
 )
 
-work_options = _together(
+work_options = together(
     click.option("--include-dirty", is_flag=True, help="Start from your uncommitted edits too."),
     click.option("--include-prompts", is_flag=True, help="Put prompts and model text in the bundle."),
     worker_options,

@@ -19,6 +19,8 @@ DEFAULT_PLAN = "swarm-plan"
 @click.option("--goal", metavar="TEXT", help="What to achieve. A planner divides it into tasks.")
 @click.option("-f", "--file", type=click.File("rb"), metavar="FILE", help="Read the goal from a file, or - for stdin.")
 @click.option("--plan", "plan_file", type=click.File("rb"), metavar="FILE", help="Run this plan, with no planner.")
+@click.option("--ready", is_flag=True, help="Run the board's ready tasks, and mark those that land.")
+@click.option("--task", "task_ids", type=int, multiple=True, metavar="ID", help="Run this task from the board.")
 @concurrency_option
 @work_options
 @judging_options
@@ -26,19 +28,27 @@ def parallel(
     goal: str | None,
     file: BinaryIO | None,
     plan_file: BinaryIO | None,
+    ready: bool,
+    task_ids: tuple[int, ...],
     include_dirty: bool,
     include_prompts: bool,
     as_json: bool,
     **flags: Any,
 ) -> int:
     """Deliver a goal of several parts as one branch, a commit for each task."""
-    if sum(each is not None for each in (goal, file, plan_file)) != 1:
-        raise UsageError('Give exactly one of --goal "...", -f FILE and --plan FILE.')
+    if sum(each is not None for each in (goal, file, plan_file)) + ready + bool(task_ids) != 1:
+        raise UsageError('Give exactly one of --goal "...", -f FILE, --plan FILE, --ready and --task ID.')
 
     from swarm_orchestrator.cli.terminal import show_result, watched
     from swarm_orchestrator.controller.plan_file import MAX_FILE_BYTES, read_plan
     from swarm_orchestrator.operations.work import Options, run_goal
 
+    if ready or task_ids:
+        from swarm_orchestrator.operations.dispatch import run_tasks
+
+        with watched(flags) as request:
+            result = run_tasks(request, task_ids, Options(include_dirty, include_prompts))
+        return show_result(result, as_json)
     wanted = (
         read_plan(plan_file.read(MAX_FILE_BYTES + 1), plan_file.name)
         if plan_file

@@ -8,7 +8,7 @@ from typing import Any, BinaryIO
 import click
 
 from swarm_orchestrator.base.errors import UsageError
-from swarm_orchestrator.cli.app import IMPLIED, MODULES
+from swarm_orchestrator.cli.app import IMPLIED, MODULES, is_a_command_line
 from swarm_orchestrator.cli.options import judging_options, work_options
 
 MAX_TASK_BYTES = 1_000_000
@@ -51,6 +51,8 @@ def run(
 
 def _refuse_mistyped_command(first: str) -> None:
     """A task has spaces in it, or is in a script that needs none. One ASCII word is more likely a slip."""
+    if is_a_command_line(first.split()):
+        raise UsageError(f'That is a command. Type it without the quotes, or if it is a task, use swarm run "{first}".')
     if len(first.split()) != 1 or not first.isascii() or first.startswith(ISSUE_PREFIXES):
         return
     if first in MODULES:

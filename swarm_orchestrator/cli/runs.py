@@ -30,8 +30,8 @@ run_argument = click.argument("name", required=False, metavar="[RUN]")
 def resume(name: str | None, message: str, as_json: bool, **flags: Any) -> int:
     """Go on with a run that was interrupted: by default, the latest one here."""
     from swarm_orchestrator.cli.terminal import Screen, show_outcome, show_result, watched
+    from swarm_orchestrator.operations import dispatch
     from swarm_orchestrator.operations import runs as operations
-    from swarm_orchestrator.operations import work
 
     info = operations.to_resume(name, flags["workspace"])
     if info.outcome and not info.outcome.is_unfinished:
@@ -40,7 +40,7 @@ def resume(name: str | None, message: str, as_json: bool, **flags: Any) -> int:
         Screen(sys.stderr).show([(f"Run {info.directory.id} has already ended.{hint}", "yellow")])
         return show_outcome(info.outcome, as_json)
     with watched(flags) as request:
-        result = work.resume(request, info.directory, message)
+        result = dispatch.resume(request, info.directory, message)
     return show_result(result, as_json)
 
 

@@ -2,13 +2,17 @@
 
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Protocol
+from typing import Any, Protocol, TypeVar
 
 from swarm_orchestrator.base.errors import SwarmError
 from swarm_orchestrator.system.attended import run_attended
+
+# A page does not show these, so whoever read the issue and chose it has not seen them.
+HIDDEN = re.compile(r"<!--.*?(?:-->|\Z)|[\U000e0000-\U000e007f]", re.DOTALL)
+Read = TypeVar("Read")
 
 
 @dataclass(frozen=True)
@@ -16,6 +20,7 @@ class Issue:
     title: str
     body: str
     url: str
+    labels: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -49,11 +54,18 @@ class Forge(Protocol):
         """The new pull request's address."""
 
 
+def visible(text: str) -> str:
+    return HIDDEN.sub("", text).replace("\r\n", "\n").strip()
+
+
 def fields_from(root: Path, names: Sequence[str], *argv: str) -> list[str]:
+    return read_json(root, lambda document: [str(document[name] or "") for name in names], *argv)
+
+
+def read_json(root: Path, read: Callable[[Any], Read], *argv: str) -> Read:
     output = run_attended(*argv, cwd=root)
     try:
-        document = json.loads(output)
-        return [str(document[name] or "") for name in names]
+        return read(json.loads(output))
     except (ValueError, LookupError, TypeError):
         raise SwarmError(f"`{' '.join(argv)}` did not print the JSON that Swarm expects. Upgrade {argv[0]}.") from None
 

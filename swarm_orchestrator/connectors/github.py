@@ -1,9 +1,20 @@
 """GitHub, through `gh`."""
 
+from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
-from swarm_orchestrator.connectors.forge import Issue, Proposal, PullRequest, fields_from, last_address
+from swarm_orchestrator.connectors.forge import Issue, Proposal, PullRequest, fields_from, last_address, read_json
 from swarm_orchestrator.system.attended import run_attended
+
+ISSUE_FIELDS = "--json=title,body,url,labels"
+MAX_ISSUES = 1000
+
+
+def _issue(found: Any) -> Issue:
+    return Issue(
+        found["title"], found["body"] or "", found["url"], tuple(each["name"] for each in found["labels"] or ())
+    )
 
 
 class GitHub:
@@ -13,7 +24,12 @@ class GitHub:
         return fields_from(root, names, self.program, noun, "view", str(number), "--json", ",".join(names))
 
     def issue(self, root: Path, number: int) -> Issue:
-        return Issue(*self._view(root, "issue", number, "title", "body", "url"))
+        return read_json(root, _issue, self.program, "issue", "view", str(number), ISSUE_FIELDS)
+
+    def open_issues(self, root: Path, labels: Sequence[str]) -> list[Issue]:
+        """Oldest first."""
+        flags = [ISSUE_FIELDS, f"--limit={MAX_ISSUES}", *(f"--label={each}" for each in labels)]
+        return read_json(root, lambda found: list(map(_issue, found))[::-1], self.program, "issue", "list", *flags)
 
     def pull_request(self, root: Path, number: int) -> PullRequest:
         url, target = self._view(root, "pr", number, "url", "baseRefName")

@@ -16,7 +16,8 @@ class GitLab:
         return fields_from(root, names, self.program, noun, "view", str(number), "--output", "json")
 
     def issue(self, root: Path, number: int) -> Issue:
-        return Issue(*self._view(root, "issue", number, "title", "description", "web_url"))
+        title, body, url = self._view(root, "issue", number, "title", "description", "web_url")
+        return Issue(title, body, url)
 
     def pull_request(self, root: Path, number: int) -> PullRequest:
         url, target = self._view(root, "mr", number, "web_url", "target_branch")

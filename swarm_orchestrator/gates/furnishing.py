@@ -6,11 +6,12 @@ from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
 
+from swarm_orchestrator.base.cancellation import Cancellation
 from swarm_orchestrator.base.errors import SwarmError
 from swarm_orchestrator.gates.bench import Bench
 from swarm_orchestrator.system.clone import Worktree
 from swarm_orchestrator.system.process import Command
-from swarm_orchestrator.system.sandbox import Access
+from swarm_orchestrator.system.sandbox import Access, Sandbox
 
 SETUP_TIMEOUT_S = 1800
 MAX_CAUSE_CHARACTERS = 500
@@ -31,14 +32,20 @@ def place_files(checkout: Worktree, contents: dict[str, bytes]) -> None:
 
 
 def run_setup(bench: Bench, checkout: Worktree, env: Mapping[str, str], access: Access, setup: str) -> None:
-    command = Command(["/bin/sh", "-c", setup], checkout.path, env, timeout_s=SETUP_TIMEOUT_S)
-    completed = bench.sandbox.run(command, access, bench.cancellation)
+    set_up(bench.sandbox, bench.cancellation, checkout.path, env, access, setup)
+    _ignore(checkout, checkout.git.records("ls-files", "-z", "--others", "--exclude-standard"))
+
+
+def set_up(
+    sandbox: Sandbox, cancellation: Cancellation, path: Path, env: Mapping[str, str], access: Access, setup: str
+) -> None:
+    command = Command(["/bin/sh", "-c", setup], path, env, timeout_s=SETUP_TIMEOUT_S)
+    completed = sandbox.run(command, access, cancellation)
     if completed.exit_code or completed.ending != "exited":
         output = completed.output.decode(errors="replace")
         cause = " ".join(output.split())[-MAX_CAUSE_CHARACTERS:] or completed.ending
-        step = bench.sandbox.blame(output) or "Correct `setup` in swarm.toml."
+        step = sandbox.blame(output) or "Correct `setup` in swarm.toml."
         raise SwarmError(f"The setup command `{setup}` ended with status {completed.exit_code} ({cause}). {step}")
-    _ignore(checkout, checkout.git.records("ls-files", "-z", "--others", "--exclude-standard"))
 
 
 def _ignore(checkout: Worktree, places: Iterable[str]) -> None:

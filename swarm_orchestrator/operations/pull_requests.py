@@ -7,7 +7,7 @@ from pathlib import Path
 
 from swarm_orchestrator.base.errors import SwarmError, UsageError
 from swarm_orchestrator.base.redaction import Redactor
-from swarm_orchestrator.connectors.forge import Forge, Proposal, project_path
+from swarm_orchestrator.connectors.forge import Forge, Proposal, project_path, visible
 from swarm_orchestrator.connectors.github import GitHub
 from swarm_orchestrator.connectors.gitlab import GitLab
 from swarm_orchestrator.controller.landing import subject_of
@@ -20,8 +20,6 @@ from swarm_orchestrator.system.repository import Repository
 
 FORGES: dict[str, Forge] = {"gh": GitHub(), "gl": GitLab()}
 NUMBERED = re.compile(r"(?:(gh|gl):)?[#!]?([1-9]\d{0,9})")
-# A page does not show these, so whoever read the issue and chose it has not seen them.
-HIDDEN = re.compile(r"<!--.*?(?:-->|\Z)|[\U000e0000-\U000e007f]", re.DOTALL)
 ISSUE_LINE = "This is the issue at "
 
 
@@ -47,7 +45,7 @@ def issue_text(reference: str, workspace: Path) -> str:
     repository = Repository.discover(workspace)
     forge, number = _numbered(repository, reference)
     issue = forge.issue(repository.root, number)
-    parts = (HIDDEN.sub("", each).replace("\r\n", "\n").strip() for each in (issue.title, issue.body))
+    parts = map(visible, (issue.title, issue.body))
     return "\n\n".join([*filter(None, parts), ISSUE_LINE + issue.url])
 
 

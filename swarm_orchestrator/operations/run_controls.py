@@ -39,6 +39,11 @@ def start_goal(workspace: Path, text: str, flags: Mapping[str, Any] | None = Non
     return start(["parallel", "-f", "-", *_flags(flags, (*START_FLAGS, "concurrency"))], workspace, text)
 
 
+def start_tasks(workspace: Path, task_ids: Sequence[int], flags: Mapping[str, Any] | None = None) -> str:
+    named = (f"--task={each}" for each in task_ids)
+    return start(["parallel", *named, *_flags(flags, (*START_FLAGS, "concurrency"))], workspace)
+
+
 def start_workflow(workspace: Path, name: str, text: str, flags: Mapping[str, Any] | None = None) -> str:
     return start(["run", f"--workflow={name}", "-f", "-", *_flags(flags, START_FLAGS)], workspace, text)
 

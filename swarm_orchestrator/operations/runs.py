@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from functools import reduce
 from pathlib import Path
 
+from swarm_orchestrator.base.checkouts import main_worktree
 from swarm_orchestrator.base.errors import SwarmError, UsageError
 from swarm_orchestrator.controller.state import State, apply
 from swarm_orchestrator.controller.unmerged import unmerged_commits
@@ -58,7 +59,9 @@ def runs_here(workspace: Path | None) -> Iterator[RunInfo]:
         root = str(Repository.discover(workspace).root) if workspace else None
     for directory in RunDirectory.all():
         with suppress(UsageError):
-            if root in (None, (info := RunInfo.of(directory)).order.repository):
+            order = (info := RunInfo.of(directory)).order
+            # Tasks are judged in their worktrees, and looked at from the main one.
+            if root in (None, order.repository) or (order.mode == "gates" and root == main_worktree(order.repository)):
                 yield info
 
 

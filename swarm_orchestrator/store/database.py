@@ -13,6 +13,7 @@ from swarm_orchestrator.base.errors import SwarmError
 
 WAIT_SECONDS = 15.0
 RETRY_SECONDS = 0.005
+DAMAGE = ("CORRUPT", "NOTADB")
 
 
 class Schema(NamedTuple):
@@ -25,50 +26,61 @@ class Schema(NamedTuple):
 class DatabaseUnusable(SwarmError):
     """Locked, damaged, out of room or written by a newer Swarm."""
 
+    def __init__(self, message: str, is_damaged: bool = False) -> None:
+        super().__init__(message)
+        self.is_damaged = is_damaged
+
 
 class Database:
     """One connection, for one thread. Outside `transaction`, each statement commits by itself."""
 
     def __init__(self, connection: sqlite3.Connection) -> None:
-        self._connection = connection
+        self.connection = connection
         self._versions = self._stored_versions()
 
     def using(self, schema: Schema) -> sqlite3.Connection:
         """The connection, once `schema` is up to date."""
         if self._versions.get(schema.owner, 0) != len(schema.migrations):
             self._migrate(schema)
-        return self._connection
+        return self.connection
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
         """Takes the write lock at once, so what is read inside stays true. An inner one joins the outer one."""
-        if self._connection.in_transaction:
+        if self.connection.in_transaction:
             yield
             return
-        self._connection.execute("BEGIN IMMEDIATE")
+        self.connection.execute("BEGIN IMMEDIATE")
         try:
             yield
-            self._connection.commit()
+            self.connection.commit()
         except BaseException:
-            self._connection.rollback()
+            self.connection.rollback()
             self._versions = {}  # A migration may have been undone with the rest.
             raise
 
+    def shrink(self) -> None:
+        """Gives the disk its room back, if that is worth holding up other writers for."""
+        free, pages = (self.connection.execute(f"PRAGMA {each}_count").fetchone()[0] for each in ("freelist", "page"))
+        if free > pages / 4:
+            self.connection.execute("VACUUM")
+            self.connection.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+
     def _stored_versions(self) -> dict[str, int]:
-        if not self._connection.execute("SELECT 1 FROM sqlite_master WHERE name = 'versions'").fetchone():
+        if not self.connection.execute("SELECT 1 FROM sqlite_master WHERE name = 'versions'").fetchone():
             return {}
-        return dict(self._connection.execute("SELECT owner, version FROM versions").fetchall())
+        return dict(self.connection.execute("SELECT owner, version FROM versions").fetchall())
 
     def _migrate(self, schema: Schema) -> None:
         with self.transaction():
-            self._connection.execute("CREATE TABLE IF NOT EXISTS versions (owner TEXT PRIMARY KEY, version INTEGER)")
+            self.connection.execute("CREATE TABLE IF NOT EXISTS versions (owner TEXT PRIMARY KEY, version INTEGER)")
             version, newest = self._stored_versions().get(schema.owner, 0), len(schema.migrations)
             if version > newest:
                 raise DatabaseUnusable(f"A newer Swarm wrote the {schema.owner} in {database_file()}. Upgrade Swarm.")
             for migration in schema.migrations[version:]:
                 for statement in migration:
-                    self._connection.execute(statement)
-            self._connection.execute("INSERT OR REPLACE INTO versions VALUES (?, ?)", (schema.owner, newest))
+                    self.connection.execute(statement)
+            self.connection.execute("INSERT OR REPLACE INTO versions VALUES (?, ?)", (schema.owner, newest))
         self._versions[schema.owner] = newest
 
 
@@ -96,7 +108,8 @@ def open_database(wait_seconds: float = WAIT_SECONDS) -> Iterator[Database]:
     except sqlite3.DatabaseError as error:
         if isinstance(error, sqlite3.IntegrityError | sqlite3.ProgrammingError):
             raise
-        raise DatabaseUnusable(f"Swarm's database, {path}, cannot be used: {error}. {_next_step(error)}") from None
+        message = f"Swarm's database, {path}, cannot be used: {error}. {_next_step(error)}"
+        raise DatabaseUnusable(message, _is(error, *DAMAGE)) from None
 
 
 def _use_write_ahead_log(connection: sqlite3.Connection, wait_seconds: float) -> None:
@@ -120,6 +133,6 @@ def _is(error: sqlite3.Error, *codes: str) -> bool:
 def _next_step(error: sqlite3.Error) -> str:
     if _is(error, "BUSY", "LOCKED"):
         return "Another program holds it. Try again when that has finished."
-    if _is(error, "CORRUPT", "NOTADB"):
+    if _is(error, *DAMAGE):
         return "Restore a backup with `swarm state restore`, or move the file aside to start afresh."
     return "Check that its disk has room and that you may write there."

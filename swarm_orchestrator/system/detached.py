@@ -1,4 +1,4 @@
-"""Starting a Python module in a process that outlives its starter."""
+"""Starting a process that outlives its starter."""
 
 import os
 import subprocess
@@ -15,17 +15,28 @@ def start_module(
     module: str, arguments: Sequence[str], cwd: Path, log: Path, env: Mapping[str, str], stdin: BinaryIO | None = None
 ) -> subprocess.Popen[bytes]:
     """`env` adds to the starter's own. Its errors go to `log`, and its output nowhere."""
-    inherited = {name: value for name, value in os.environ.items() if name != MARKER_VARIABLE}
     with log.open("wb") as errors:
-        process = subprocess.Popen(
-            [sys.executable, "-P", "-m", module, *arguments],
-            cwd=cwd,
-            env={**inherited, **env},
-            stdin=stdin or subprocess.DEVNULL,
-            stdout=subprocess.DEVNULL,
-            stderr=errors,
-            start_new_session=True,
-        )
+        return start_program([sys.executable, "-P", "-m", module, *arguments], cwd, env, stdin, None, errors)
+
+
+def start_program(
+    argv: Sequence[str],
+    cwd: Path,
+    env: Mapping[str, str],
+    stdin: BinaryIO | None,
+    stdout: BinaryIO | None,
+    stderr: BinaryIO,
+) -> subprocess.Popen[bytes]:
+    inherited = {name: value for name, value in os.environ.items() if name != MARKER_VARIABLE}
+    process = subprocess.Popen(
+        argv,
+        cwd=cwd,
+        env={**inherited, **env},
+        stdin=stdin or subprocess.DEVNULL,
+        stdout=stdout or subprocess.DEVNULL,
+        stderr=stderr,
+        start_new_session=True,
+    )
     # A server that lives on would otherwise gather zombies.
     threading.Thread(target=process.wait, name="reaper", daemon=True).start()
     return process

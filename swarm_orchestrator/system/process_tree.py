@@ -29,6 +29,13 @@ class ProcessTree:
         self._leader: int | None = None
         self._undecided = False
 
+    @classmethod
+    def started_earlier(cls, marker: str, leader: int | None) -> "ProcessTree":
+        """Of a command that another process started."""
+        tree = cls()
+        tree.marker, tree._leader, tree._strangers = marker, leader, {os.getpid()}
+        return tree
+
     def lead_by(self, pid: int) -> None:
         self._leader = pid
 

@@ -127,7 +127,8 @@ class Repository:
 
     def create_branch(self, name: str, commit: str, pack: bytes) -> str:
         """Add `commit` under `name`, or under the first numbered variant that is free or holds it already."""
-        self.git.run("unpack-objects", "-q", stdin=pack)
+        if pack:
+            self.git.run("unpack-objects", "-q", stdin=pack)
         if self.git.optional("show-ref", "--verify", f"refs/heads/{name.split('/')[0]}"):
             name = name.replace("/", "-")
         for number in itertools.count(1):

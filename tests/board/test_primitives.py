@@ -5,16 +5,9 @@ import pytest
 from swarm_orchestrator.base.errors import UsageError
 from swarm_orchestrator.board import asks, events, leases, tasks
 from swarm_orchestrator.board.expiry import expire
-from swarm_orchestrator.store.database import open_database
 
 TOKEN = "ghp_" + "k3Jx9QmZ2vLp8RtY5wNc7BdF4hGs6AeU1oXi"
 LATER = 3600
-
-
-@pytest.fixture
-def database():
-    with open_database() as opened:
-        yield opened
 
 
 def test_a_task_waits_for_what_it_needs_and_no_cycle_gets_in(database):

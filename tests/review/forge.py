@@ -19,8 +19,11 @@ def _github(request, opened):
         opened.append((given["headRefName"], given["baseRefName"], given["title"], given["body"]))
         return {"createPullRequest": {"pullRequest": {"id": "P", "url": f"{WEB}/pull/8"}}}
     named = {"id": "R", "name": "notes", "owner": {"login": "acme"}, "defaultBranchRef": {"name": "main"}}
+    issue = {"title": TITLE, "body": BODY, "url": f"{WEB}/issues/42", "labels": {"nodes": [{"name": "Bug"}]}}
+    later = {"title": "Sort the notes", "body": "", "url": f"{WEB}/issues/43", "labels": {"nodes": [{"name": "P0"}]}}
     answers = {
-        "IssueByNumber": {"hasIssuesEnabled": True, "issue": {"title": TITLE, "body": BODY, "url": f"{WEB}/issues/42"}},
+        "IssueByNumber": {"hasIssuesEnabled": True, "issue": issue},
+        "IssueList": {"hasIssuesEnabled": True, "issues": {"totalCount": 2, "nodes": [later, issue]}},
         "PullRequestByNumber": {"pullRequest": {"number": 7, "url": f"{WEB}/pull/7", "baseRefName": "main"}},
         "PullRequestForBranch": {"pullRequests": {"nodes": []}},
         "RepositoryInfo": {**named, "viewerPermission": "WRITE"},

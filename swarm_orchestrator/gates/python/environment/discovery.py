@@ -26,6 +26,7 @@ from swarm_orchestrator.system.process import Command
 from swarm_orchestrator.system.sandbox import Access
 
 OWN_DIRECTORIES = (".venv", "venv", "env", ".env", ".virtualenv", ".conda", ".pixi/envs/default")
+BORROWED = "borrowed-by-swarm"
 ACTIVE_VARIABLES = ("VIRTUAL_ENV", "CONDA_PREFIX")
 # Python 3.N came out late in the year 2011 + N. pytest 7, the oldest that Swarm drives, came out in 2022.
 PYTHON_EPOCH, FIRST_YEAR = 2012, 2023
@@ -53,12 +54,18 @@ def named_environment(bench: Bench, python: str) -> Environment:
 def own_environment(bench: Bench, directory: str) -> Environment | None:
     origin = bench.clone.origin
     main = [origin.common_directory.parent] if origin.common_directory.name == ".git" else []
-    for root in dict.fromkeys([origin.root, *main]):
-        for place in (Path(directory), *Path(directory).parents):
-            for name in OWN_DIRECTORIES:
-                environment = Environment.at(root / place / name / "bin" / "python")
-                if environment and environment.fits("") and not _is_tracked(root, place / name):
-                    return replace(environment, origin="own")
+    # A task's worktree only borrows the packages of the main one.
+    is_borrowing = (origin.root / ".venv" / BORROWED).exists()
+    places = (Path(directory), *Path(directory).parents)
+    roots = dict.fromkeys([origin.root] * (not is_borrowing) + main)
+    return next(filter(None, (environment_in(root, place) for root in roots for place in places)), None)
+
+
+def environment_in(root: Path, place: Path) -> Environment | None:
+    for name in OWN_DIRECTORIES:
+        environment = Environment.at(root / place / name / "bin" / "python")
+        if environment and environment.fits("") and not _is_tracked(root, place / name):
+            return replace(environment, origin="own")
     return None
 
 

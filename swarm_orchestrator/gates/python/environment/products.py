@@ -124,7 +124,7 @@ class ProductSupply:
         places = [f":(literal){stem}" for stem in layout.importable.values()]
         places += [f":(glob){Path(root, '*.so')}" for root in layout.import_roots]
         listed = origin.git.optional("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--", *places)
-        found = {place: origin.root / place for place in (listed or "").split("\0") if _is_product(place, minor)}
+        found = {place: origin.root / place for place in (listed or "").split("\0") if is_product(place, minor)}
         return {place: path for place, path in found.items() if path.is_file() and not path.is_symlink()}
 
     def _installed(self, environment: Environment) -> dict[str, Path]:
@@ -136,7 +136,7 @@ class ProductSupply:
         files = {
             layout.place_of(name): distribution.record.parent / name
             for name in names
-            if _is_product(name, environment.minor) and not name.startswith(("..", "/"))
+            if is_product(name, environment.minor) and not name.startswith(("..", "/"))
         }
         return {place: path for place, path in files.items() if place not in layout.paths and path.is_file()}
 
@@ -165,6 +165,6 @@ def _made_from(source: str, places: list[str]) -> Iterator[str]:
     return (place for place in places if place.endswith(endings))
 
 
-def _is_product(path: str, minor: int) -> bool:
+def is_product(path: str, minor: int) -> bool:
     tag = EXTENSION_TAG.search(path)
     return bool(VERSION_MODULE.fullmatch(path) or DERIVED.fullmatch(path)) and (not tag or int(tag[1]) == minor)
