@@ -5,6 +5,7 @@ import os
 import re
 import tomllib
 from collections.abc import Mapping
+from datetime import datetime
 from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
@@ -20,7 +21,7 @@ USER_ONLY = ("isolation", "allow_network", "allow_paths", "allow_env", "memory_m
 # An oracle belongs to one change, and the files that it names are read from outside the sandbox.
 USER_ONLY += ("oracle", "refactor", "agent", "worktree_directory")
 # These start programs outside the sandbox, spend money unattended, or send word elsewhere.
-USER_ONLY += ("groups",)
+USER_ONLY += ("groups", "watch", "notify", "schedules", "lead")
 # The money is the user's, across all their repositories.
 USER_ONLY += ("budget",)
 # Lists that a higher layer adds to: a flag must not drop the project's own protections.
@@ -100,6 +101,48 @@ class GroupMember(_Section):
     directory: str = "."
 
 
+class WatchSettings(_Section):
+    idle_minutes: float = Field(default=5, gt=0)
+    nudges: int = Field(default=2, ge=0)
+    revivals: int = Field(default=2, ge=0, le=10)
+    min_free_memory_percent: float = Field(default=8, ge=0, le=100)
+
+
+class NotifySettings(_Section):
+    desktop: bool = False
+    webhook: str | None = Field(default=None, pattern=r"^https?://\S+$")
+
+
+class Schedule(_Section):
+    cron: str
+    repository: str = Field(pattern=r"^(/|~/)")
+    task: str = Field(min_length=1)
+    workflow: str | None = None
+    model: str | None = None
+    agent: str | None = None
+    max_cost: float | None = Field(default=None, gt=0)
+
+    @field_validator("cron")
+    @classmethod
+    def _is_cron(cls, text: str) -> str:
+        from cronsim import CronSim, CronSimError
+
+        if len(text.split()) != 5:
+            raise ValueError("it takes five fields: minute, hour, day of the month, month and weekday")
+        try:
+            CronSim(text, datetime.now())
+        except CronSimError as error:
+            raise ValueError(str(error).lower()) from None
+        return text
+
+
+class LeadSettings(_Section):
+    model: str
+    daily_tokens: int = Field(default=200_000, gt=0)
+    daily_cost: float | None = Field(default=None, gt=0)
+    every_minutes: float = Field(default=5, gt=0)
+
+
 class BudgetLevels(_Section):
     warn: float | None = Field(default=None, ge=0, strict=True)
     ask: float | None = Field(default=None, ge=0, strict=True)
@@ -143,6 +186,10 @@ class Settings(_Section):
     tests: SuiteSettings = SuiteSettings()
     gates: dict[str, GateSettings] = {}
     groups: dict[str, dict[str, GroupMember]] = {}
+    watch: WatchSettings = WatchSettings()
+    notify: NotifySettings = NotifySettings()
+    schedules: dict[str, Schedule] = {}
+    lead: LeadSettings | None = None
 
 
 def load_settings(flags: Mapping[str, Any], project_file: bytes | None) -> Settings:

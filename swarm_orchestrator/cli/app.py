@@ -37,6 +37,8 @@ SECTIONS = {
     },
     "Fleet": {
         "agent": "agent",
+        "watch": "watch",
+        "lead": "watch",
     },
     "Spend and activity": {
         "status": "status",

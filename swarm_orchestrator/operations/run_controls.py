@@ -50,7 +50,7 @@ def start_workflow(workspace: Path, name: str, text: str, flags: Mapping[str, An
 
 def start(arguments: Sequence[str], workspace: Path, stdin: str = "") -> str:
     """Any `swarm` command that opens a run."""
-    return _launch(RunDirectory(state_directory() / "runs" / new_run_id()), arguments, workspace.expanduser(), stdin)
+    return _launch(RunDirectory.of(new_run_id()), arguments, workspace.expanduser(), stdin)
 
 
 def resume(name: str, message: str = "", flags: Mapping[str, Any] | None = None) -> str:
@@ -71,6 +71,10 @@ def output(id: str) -> str:
     path = _log(Path(id).name)
     text = path.read_text(errors="replace") if path.is_file() else ""
     return Redactor.from_environment().scrub(text)[-MAX_OUTPUT_CHARACTERS:].strip()
+
+
+def was_detached(id: str) -> bool:
+    return _log(id).exists()
 
 
 def steer(name: str, message: str, task: str | None = None) -> list[str]:

@@ -61,6 +61,10 @@ class RunDirectory:
         return cls(runs / (given if re.fullmatch(r"[\w-]+", given) and not (runs / given).exists() else new_run_id()))
 
     @classmethod
+    def of(cls, id: str) -> "RunDirectory":
+        return cls(state_directory() / "runs" / id)
+
+    @classmethod
     def all(cls) -> list["RunDirectory"]:
         """Newest first."""
         orders = (state_directory() / "runs").glob("*/order.json")

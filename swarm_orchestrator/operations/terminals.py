@@ -2,22 +2,26 @@
 
 import os
 import shlex
-import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import psutil
 
+from swarm_orchestrator.base.cancellation import Cancellation
 from swarm_orchestrator.base.config import load_settings
 from swarm_orchestrator.base.directories import config_directory
 from swarm_orchestrator.base.errors import UsageError
 from swarm_orchestrator.base.redaction import Redactor
 from swarm_orchestrator.board import agents, events
+from swarm_orchestrator.operations.callers import calling, require_person
 from swarm_orchestrator.store.database import open_database
+from swarm_orchestrator.system.process import Command, run
 from swarm_orchestrator.system.terminals import attachment, terminal
 from swarm_orchestrator.system.terminals.attachment import Attachment as Attachment
 from swarm_orchestrator.system.terminals.terminal import Terminal
+
+NO_DAEMON, HELP_S = "--no-daemon", 10
 
 
 @dataclass(frozen=True)
@@ -62,7 +66,7 @@ def start(command: str | Sequence[str], directory: Path, name: str | None = None
     """`command` is its words, or one line that is split as a shell would, with nothing expanded."""
     _require_a_person("start a terminal")
     argv = _words(command) if isinstance(command, str) else command
-    return _noted("terminal.started", terminal.start(argv, directory.expanduser(), os.environ, name))
+    return _noted("terminal.started", terminal.start(_self_contained(argv), directory.expanduser(), os.environ, name))
 
 
 def start_group(group: str, directory: Path) -> list[TerminalInfo]:
@@ -81,7 +85,7 @@ def start_group(group: str, directory: Path) -> list[TerminalInfo]:
     for name, (argv, place) in wanted.items():
         terminal.check_startable(argv, place, name, os.environ)
     for name, (argv, place) in wanted.items():
-        _noted("terminal.started", terminal.start(argv, place, os.environ, name, group))
+        _noted("terminal.started", terminal.start(_self_contained(argv), place, os.environ, name, group))
     return of_group(group)
 
 
@@ -120,11 +124,17 @@ def _require_a_person(action: str) -> None:
     line = {os.getpid(), os.getsid(0), *(each.pid for each in psutil.Process().parents())}
     inside = [each.name for each in terminal.all_terminals() if each.pid in line]
     if place := next(iter(inside), os.environ.get(terminal.VARIABLE)):
-        raise UsageError(f"Only a person may {action}, and this runs inside the managed terminal {place}.")
+        raise UsageError(f"Only a person can {action}, and this runs inside the managed terminal {place}.")
     with open_database() as database:
-        known = agents.seen_since(database, time.time() - 7 * 86_400)
-    if caller := next((each for each in known if each.pid in line and each.activity != "ended"), None):
-        raise UsageError(f"Only a person may {action}, and this was run by the agent {caller.name}.")
+        require_person(calling(database), action)
+
+
+def _self_contained(argv: Sequence[str]) -> Sequence[str]:
+    """Codex would work in a server that all its sessions share, which its hooks would place in the wrong terminal."""
+    if not argv or Path(argv[0]).name != "codex" or any(each.startswith((NO_DAEMON, "--remote")) for each in argv):
+        return argv
+    described = run(Command([argv[0], "--help"], Path(), os.environ, timeout_s=HELP_S), Cancellation())
+    return [argv[0], NO_DAEMON, *argv[1:]] if NO_DAEMON.encode() in described.output else argv
 
 
 def _words(command: str) -> list[str]:

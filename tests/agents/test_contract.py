@@ -5,6 +5,9 @@ from pathlib import Path
 
 import pytest
 
+from swarm_orchestrator.operations import run_controls
+from swarm_orchestrator.operations.run_directory import RunDirectory
+from swarm_orchestrator.operations.run_steps import steps
 from tests.goal.notes import Notes, requirement, statuses, task
 from tests.support.model_server import say, stall, status
 from tests.support.offline import PORT
@@ -120,3 +123,19 @@ def test_a_refused_login_can_be_resumed_and_a_revision_remembers(cli, notes):
     assert events(revised, "candidate.proposed")[0]["removes"] == "the old format is gone"
     assert "Write note a" in json.dumps(server.requests[1])
     assert "Private musing." in json.dumps(server.requests[3])
+
+
+def test_it_is_called_away_from_a_turn_to_be_steered(cli, notes):
+    def steered_while_it_waits(_request):
+        run_controls.steer(RunDirectory.all()[0].id, "Sign it too.")
+        return stall()
+
+    script = [cli.runs("echo a > a.txt", "Private musing."), steered_while_it_waits, say("Add note a.")]
+    with cli.server(script) as server:
+        outcome = cli.swarm(notes, server, "Write note a", cli.flag, "--attempts=1")
+
+    assert outcome.verdict == "accepted", outcome.err
+    assert all(each in json.dumps(server.requests[2]) for each in ("Private musing.", "Sign it too."))
+    assert [each["resumed"] for each in events(outcome, "agent.started")] == [False, True]
+    replay = [each.kind for each in steps(outcome.json["run"])["task"]]
+    assert replay == ["prompt", "call", "steering", "ending"]

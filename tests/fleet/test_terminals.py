@@ -75,7 +75,7 @@ def test_an_agent_cannot_answer_a_prompt_as_the_person(tmp_path):
 
     terminals.start("cat", tmp_path, "other")
     with open_database() as database:
-        agents.seen(database, "claude", "abcdef", "working", pid=os.getpid())
+        agents.seen(database, "claude", "abcdef", "working", pid=os.getppid())
     for attempt in (lambda: terminals.send("other", "yes"), lambda: terminals.attach("other")):
         with pytest.raises(UsageError, match="Only a person"):
             attempt()

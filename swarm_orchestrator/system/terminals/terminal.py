@@ -12,7 +12,7 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import psutil
 
@@ -20,6 +20,7 @@ from swarm_orchestrator.base.directories import private_directory
 from swarm_orchestrator.base.errors import SwarmError, UsageError
 from swarm_orchestrator.system.locks import is_locked, locked
 from swarm_orchestrator.system.terminals import tmux
+from swarm_orchestrator.system.terminals.environment import recalled, remembered
 
 VARIABLE = "SWARM_TERMINAL"
 NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,63}")
@@ -67,6 +68,17 @@ class Terminal:
     def check_running(self) -> None:
         if self.status != "running":
             raise UsageError(f"Terminal {self.name} is not running. `swarm agent show {self.name}` says how it ended.")
+
+    def is_read_by(self, pid: int) -> bool:
+        """Is that process here, and awake? Once it has ended or is suspended, a shell may get what is typed."""
+        with suppress(psutil.Error, OSError):
+            is_awake = psutil.Process(pid).status() not in (psutil.STATUS_STOPPED, psutil.STATUS_ZOMBIE)
+            return is_awake and os.getsid(pid) == self.pid
+        return False
+
+    def last_touched(self) -> float:
+        """When a person last attached to it or pressed a key."""
+        return float(tmux.call("display-message", "-p", "-t", self.target, "#{session_activity}") or 0)
 
     def send(self, text: str, enter: bool = True) -> None:
         """As a paste, so that no word of it is taken for the name of a key."""
@@ -158,29 +170,43 @@ def start(
     argv: Sequence[str], directory: Path, env: Mapping[str, str], name: str | None = None, group: str | None = None
 ) -> Terminal:
     """A terminal that has ended gives up its name to one that asks for it."""
-    program, directory = tmux.program(), directory.absolute()
+    tmux.program()
     with locked(private_directory(tmux.directory()) / "start.lock"):
         check_startable(argv, directory, name, env)
-        tmux.configure()
-        name = name or _unused_name(Path(argv[0]).name)
-        files = tmux.directory() / name
-        if files.exists():
-            _clear(name)
-        private_directory(files)
-        facts = {"argv": list(argv), "directory": str(directory), "started": time.time(), "group": group}
-        kept = {key: value for key, value in env.items() if key not in DROPPED_VARIABLES}
-        launch = facts | {"env": kept | {VARIABLE: name, "PWD": str(directory)}, "tmux": program, "socket": tmux.SOCKET}
-        try:
-            (files / "launch.json").write_text(json.dumps(launch))
-            launcher = sys.executable, "-IS", str(Path(__file__).with_name("launcher.py")), str(files)
-            tmux.call("new-session", "-d", "-s", name, "-x", str(COLUMNS), "-y", str(ROWS), "--", *launcher)
-            if not _wait_until(lambda: not (files / "launch.json").exists(), START_S):
-                raise SwarmError(f"tmux did not start terminal {name} in {START_S} seconds. Try again.")
-        except BaseException:
-            _clear(name)
-            raise
-        (files / "terminal.json").write_text(json.dumps(facts))
-        return named(name)
+        own = {key: value for key, value in env.items() if key not in DROPPED_VARIABLES}
+        facts = {"argv": list(argv), "directory": str(directory.absolute()), "started": time.time(), "group": group}
+        return _launch(name or _unused_name(Path(argv[0]).name), facts | remembered(own), argv, own)
+
+
+def restart(ended: Terminal, argv: Sequence[str], env: Mapping[str, str]) -> Terminal:
+    """With other arguments, in the environment that it had. Its credentials were not kept, and come from `env`."""
+    with locked(tmux.directory() / "start.lock"):
+        if named(ended.name) != ended:
+            raise UsageError(f"Terminal {ended.name} has changed meanwhile.")
+        facts = json.loads((ended.files / "terminal.json").read_bytes())
+        own = recalled(facts, env)
+        check_startable(argv, Path(ended.directory), ended.name, own)
+        return _launch(ended.name, facts, argv, own)
+
+
+def _launch(name: str, facts: Mapping[str, Any], argv: Sequence[str], env: Mapping[str, str]) -> Terminal:
+    tmux.configure()
+    files, directory = tmux.directory() / name, facts["directory"]
+    if files.exists():
+        _clear(name)
+    launch = {"argv": list(argv), "directory": directory, "env": {**env, VARIABLE: name, "PWD": directory}}
+    launch_file = private_directory(files) / "launch.json"
+    try:
+        launch_file.write_text(json.dumps(launch | {"tmux": tmux.program(), "socket": tmux.SOCKET}))
+        launcher = sys.executable, "-IS", str(Path(__file__).with_name("launcher.py")), str(files)
+        tmux.call("new-session", "-d", "-s", name, "-x", str(COLUMNS), "-y", str(ROWS), "--", *launcher)
+        if not _wait_until(lambda: not launch_file.exists(), START_S):
+            raise SwarmError(f"tmux did not start terminal {name} in {START_S} seconds. Try again.")
+    except BaseException:
+        _clear(name)
+        raise
+    (files / "terminal.json").write_text(json.dumps(facts))
+    return named(name)
 
 
 def forget(name: str) -> None:
