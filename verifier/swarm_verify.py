@@ -854,7 +854,7 @@ def approval_line(statement: str, decision: str, note: str) -> bytes:
     return _canonical(fields).encode() + b"\n"
 
 
-def _ssh_keygen_accepts(blob: bytes, line: bytes, sshsig: bytes) -> bool:
+def _ssh_keygen_accepts(blob: bytes, line: bytes, sshsig: bytes, namespace: bytes) -> bool:
     import subprocess
     import tempfile
 
@@ -863,7 +863,7 @@ def _ssh_keygen_accepts(blob: bytes, line: bytes, sshsig: bytes) -> bool:
     with tempfile.TemporaryDirectory(prefix="swarm-verify-") as scratch:
         Path(scratch, "allowed").write_bytes(b"approver %b %b\n" % (key_type, _base64(blob)))
         Path(scratch, "signature").write_bytes(sshsig)
-        command = ["ssh-keygen", "-Y", "verify", "-I", "approver", "-n", APPROVAL_NAMESPACE.decode()]
+        command = ["ssh-keygen", "-Y", "verify", "-I", "approver", "-n", namespace.decode()]
         command += ["-f", f"{scratch}/allowed", "-s", f"{scratch}/signature"]
         try:
             return subprocess.run(command, input=line, capture_output=True, timeout=SSH_KEYGEN_SECONDS).returncode == 0
@@ -872,16 +872,16 @@ def _ssh_keygen_accepts(blob: bytes, line: bytes, sshsig: bytes) -> bool:
             raise BadUsage(f"{needs}, which did not run: {error}") from None
 
 
-def _approver(line: bytes, sshsig: bytes) -> str:
+def sshsig_signer(line: bytes, sshsig: bytes, namespace: bytes = APPROVAL_NAMESPACE) -> str:
     """The fingerprint of the key that signed `line`."""
     fields = _from_base64(b"".join(sshsig.split(b"\n")[1:-2]))
     _require(sshsig == armoured("SSH SIGNATURE", fields), "it does not end with one SSH signature.")
     blob = fields[14 : 14 + int.from_bytes(fields[10:14], "big")]
     if key := key_in_blob(blob):
-        holds = sshsig == sshsig_file(key, fields[-64:], APPROVAL_NAMESPACE)
-        holds = holds and ed25519_verify(key, sshsig_message(line, APPROVAL_NAMESPACE), fields[-64:])
+        holds = sshsig == sshsig_file(key, fields[-64:], namespace)
+        holds = holds and ed25519_verify(key, sshsig_message(line, namespace), fields[-64:])
     else:
-        holds = _ssh_keygen_accepts(blob, line, sshsig)
+        holds = _ssh_keygen_accepts(blob, line, sshsig, namespace)
     _require(holds, "its signature does not hold.")
     return _blob_fingerprint(blob)
 
@@ -893,7 +893,7 @@ def check_approval(file: Path, report: "Report", approvers: Optional[set[str]]) 
     with file.open("rb") as opened:
         line, sshsig = opened.readline(MAX_APPROVAL_BYTES), opened.read(MAX_APPROVAL_BYTES)
     try:
-        approver = _approver(line, sshsig)
+        approver = sshsig_signer(line, sshsig)
         _require(approver != report.fingerprint, "the key that signed the run cannot also approve it.")
         fields = _json_object(line)
         decision, note = fields.get("decision"), str(fields.get("note"))

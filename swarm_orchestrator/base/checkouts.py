@@ -4,11 +4,22 @@ import os
 from pathlib import Path
 
 
+def worktree_root(directory: str | Path) -> Path | None:
+    place = Path(os.path.realpath(directory))
+    return next((each for each in (place, *place.parents) if os.path.exists(each / ".git")), None)  # noqa: PTH110
+
+
+def linked_worktrees(repository: str) -> list[str]:
+    try:
+        return [str(Path(_line_in(each)).parent) for each in Path(repository).glob(".git/worktrees/*/gitdir")]
+    except OSError:
+        return []
+
+
 def main_worktree(directory: str | Path) -> str | None:
     """The root of the main worktree, or the repository itself if it is bare. `directory` need no longer exist."""
     try:
-        place = Path(os.path.realpath(directory))
-        root = next((each for each in (place, *place.parents) if (each / ".git").exists()), None)
+        root = worktree_root(directory)
         if root is None or (root / ".git").is_dir():
             return str(root) if root else None
         own = root / _line_in(root / ".git").removeprefix("gitdir: ")

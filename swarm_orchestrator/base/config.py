@@ -185,6 +185,8 @@ class Settings(_Section):
     detect_gates: bool = True
     tests: SuiteSettings = SuiteSettings()
     gates: dict[str, GateSettings] = {}
+    rules: dict[str, Any] = {}
+    """The repository's. The `rules` package checks them, since hooks cannot wait for pydantic."""
     groups: dict[str, dict[str, GroupMember]] = {}
     watch: WatchSettings = WatchSettings()
     notify: NotifySettings = NotifySettings()
@@ -208,6 +210,8 @@ def load_settings(flags: Mapping[str, Any], project_file: bytes | None) -> Setti
         ("The environment", environment),
         ("The command line", {key: value for key, value in flags.items() if value not in (None, ())}),
     ]
+    if "rules" in layers[0][1]:
+        raise UsageError(f"{user_file} cannot set `rules`. Yours go in {user_file.with_name('rules.toml')}.")
     merged: dict[str, Any] = {}
     for source, layer in layers:
         for key, value in validated(layer, source).model_dump(exclude_unset=True).items():

@@ -1,4 +1,4 @@
-"""The `swarm` program. `verify` is dispatched before anything but the standard library loads."""
+"""The `swarm` program. `verify`, `statusline` and `hook` are dispatched before any third-party code loads."""
 
 import gc
 import sys
@@ -15,6 +15,11 @@ def main() -> NoReturn:
         from swarm_orchestrator.cli import statusline
 
         sys.exit(statusline.main(as_json=len(arguments) > 1))
+    if arguments[:1] == ["hook"] and arguments[1:] in (["claude"], ["codex"], ["gemini"]):
+        gc.disable()
+        from swarm_orchestrator.hook import program
+
+        program.main(arguments[1])
     # Imports and syntax trees make many objects and little garbage, and at exit none of it is worth collecting.
     gc.set_threshold(50_000)
     # Threads that start processes are on the critical path, and should not wait long for those that parse.

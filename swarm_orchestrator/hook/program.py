@@ -1,0 +1,75 @@
+"""Reads one call from stdin, answers it on stdout, and survives whatever the database does."""
+
+import json
+import os
+import sys
+from typing import Any, NoReturn
+
+from swarm_orchestrator.base.errors import SwarmError
+from swarm_orchestrator.hook.dialects import Signal
+from swarm_orchestrator.hook.visit import WAIT_SECONDS, Visit, place_of
+from swarm_orchestrator.store.database import open_database
+
+
+def main(program: str) -> NoReturn:
+    try:
+        fields = json.loads(sys.stdin.buffer.read().decode(errors="replace"))
+        if not isinstance(fields, dict):
+            raise ValueError("it is not an object")
+    except (ValueError, RecursionError) as error:
+        # Exit code 2 would tell the agent to block whatever this was, even a stop, for ever.
+        sys.exit(f"swarm: `swarm hook {program}` reads that agent's JSON from stdin, and {error}.")
+    signal = Signal(program, fields)
+    try:
+        answer = respond(signal) if signal.kind else {}
+    except Exception as error:
+        if signal.kind != "tool.asked":
+            raise
+        answer = signal.refusing(f"Swarm could not check this, so it is denied: {error!r}. Tell the user.")
+    print(json.dumps(answer), flush=True)
+    if signal.kind == "tool.asked":
+        os._exit(0)  # Tidying the interpreter away would take a tenth of the whole call.
+    sys.exit(0)
+
+
+def respond(signal: Signal) -> dict[str, Any]:
+    place = place_of(signal)
+    try:
+        with open_database(WAIT_SECONDS) as database:
+            return _with_database(Visit(database, signal, place))
+    except (SwarmError, OSError) as error:
+        warning = f"Swarm's rules still hold, but it is recording nothing. {error}"
+    answer = {}
+    if signal.kind == "tool.asked":
+        from swarm_orchestrator.hook import before_tool
+
+        answer = before_tool.answer_without_database(signal, place)
+    elif signal.kind == "agent.stopped":
+        from swarm_orchestrator.hook import stopping
+
+        answer = stopping.stopped_without_database(signal, place)
+    print(f"swarm: {warning}", file=sys.stderr, flush=True)
+    return {"systemMessage": warning, **answer} if signal.kind in ("agent.started", "agent.prompted") else answer
+
+
+def _with_database(visit: Visit) -> dict[str, Any]:
+    kind = visit.signal.kind
+    if kind == "tool.asked":
+        from swarm_orchestrator.hook import before_tool
+
+        return before_tool.answer(visit)
+    if kind == "agent.stopped":
+        from swarm_orchestrator.hook import stopping
+
+        return stopping.stopped(visit)
+    from swarm_orchestrator.hook import lifecycle
+
+    handlers = {
+        "agent.started": lifecycle.started,
+        "agent.compacted": lifecycle.started,
+        "agent.prompted": lifecycle.prompted,
+        "tool.done": lifecycle.tool_done,
+        "agent.waiting": lifecycle.waiting,
+        "agent.ended": lifecycle.ended,
+    }
+    return handlers[kind or ""](visit)

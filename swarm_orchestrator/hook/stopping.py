@@ -1,0 +1,92 @@
+"""At the end of a turn that may have changed something, the gates decide whether "done" is true."""
+
+import gc
+import re
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from swarm_orchestrator.base.errors import SwarmError
+from swarm_orchestrator.hook.dialects import Signal
+from swarm_orchestrator.hook.lifecycle import news, read_transcript
+from swarm_orchestrator.hook.visit import Visit, for_the_record
+from swarm_orchestrator.rules.deciding import only_looks
+from swarm_orchestrator.rules.profiles import is_swarms_own
+from swarm_orchestrator.rules.records import from_record
+from swarm_orchestrator.rules.sources import load_rules
+from swarm_orchestrator.rules.terms import Place
+
+WAY_OUT = 'Put that right before you stop. If you cannot, or need the user, end with a line that starts "Blocked:".'
+BLOCKED = r"(?im)^\W*blocked\W*:"
+MAX_FINDINGS = 3500
+
+
+class Judgement(NamedTuple):
+    verdict: str
+    findings: str
+    run: str | None = None
+
+
+def stopped(visit: Visit) -> dict[str, Any]:
+    signal, settings = visit.signal, load_rules(Path(visit.place.root))
+    read_transcript(visit)
+    turn = visit.since_last("agent.stopped")
+    refusals = [each for each in turn if each.kind == "stop.refused"]
+    judgement = Judgement(*(refusals[-1].data[key] for key in Judgement._fields)) if refusals else None
+    asked = [each.data for each in turn if each.kind == "tool.asked" and each.id > (refusals[-1].id if refusals else 0)]
+    is_judged = visit.task is not None or (settings.judge_at_stop and visit.place.repository is not None)
+    if is_judged and any(_may_have_changed_files(data, visit.place) for data in asked):
+        judgement = _judge(visit.place, visit)
+    # What needs review may be meant, so the agent hears of it once.
+    limits = {"refused": settings.stop_refusals, "needs-review": min(1, settings.stop_refusals)}
+    if judgement and len(refusals) < limits.get(judgement.verdict, 0) and not _is_blocked(signal):
+        visit.record("stop.refused", for_the_record({**judgement._asdict(), "count": len(refusals) + 1}))
+        return signal.refusing("\n\n".join([_refusal(judgement), *news(visit)]))
+    if unheard := news(visit):
+        return signal.refusing("\n\n".join(["Before you stop, Swarm has news for you.", *unheard]))
+    visit.become("idle")
+    visit.record("agent.stopped", {"verdict": judgement.verdict, "run": judgement.run} if judgement else {})
+    return _for_the_user(judgement)
+
+
+def stopped_without_database(signal: Signal, place: Place) -> dict[str, Any]:
+    """Refusals cannot be counted, but the CLI says whether there has been one."""
+    settings = load_rules(Path(place.root))
+    if not settings.judge_at_stop or place.repository is None or signal.fields.get("stop_hook_active"):
+        return {}
+    judgement = _judge(place, None)
+    if judgement.verdict == "refused" and settings.stop_refusals and not _is_blocked(signal):
+        return signal.refusing(_refusal(judgement))
+    return _for_the_user(judgement)
+
+
+def _may_have_changed_files(asked: dict[str, Any], place: Place) -> bool:
+    action = from_record(asked)
+    return asked["decision"] != "deny" and not is_swarms_own(action.tool) and not only_looks(action, place)
+
+
+def _is_blocked(signal: Signal) -> bool:
+    return re.search(BLOCKED, signal.text("last_assistant_message") or signal.text("prompt_response")) is not None
+
+
+def _refusal(judgement: Judgement) -> str:
+    return f"Swarm's gates did not accept this work.\n{judgement.findings}\n\n{WAY_OUT}"
+
+
+def _for_the_user(judgement: Judgement | None) -> dict[str, Any]:
+    if judgement is None:
+        return {}
+    details = "" if judgement.verdict == "accepted" else f"\n{judgement.findings}"
+    return {"systemMessage": f"Swarm's verdict on this work: {judgement.verdict}.{details}"}
+
+
+def _judge(place: Place, visit: Visit | None) -> Judgement:
+    gc.enable()
+    from swarm_orchestrator.operations.turns import judge_turn
+    from swarm_orchestrator.reports.summary import verdict_lines
+
+    try:
+        result = judge_turn(Path(place.root), visit.agent.first_seen if visit else None)
+    except SwarmError as error:
+        return Judgement("inconclusive", str(error))
+    findings = "\n".join(text for text, _ in verdict_lines(result)).strip()
+    return Judgement(result.assessment.verdict, findings[:MAX_FINDINGS], result.run)

@@ -1,0 +1,90 @@
+"""One call of the hook with the database open: who the agent is, and the record of what it does."""
+
+import os
+import sys
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from swarm_orchestrator.base.checkouts import main_worktree, worktree_root
+from swarm_orchestrator.board import agents, events, leases
+from swarm_orchestrator.board.scrubbing import scrubbed
+from swarm_orchestrator.hook.dialects import Signal
+from swarm_orchestrator.rules.shell.wrappers import SHELLS
+from swarm_orchestrator.rules.sources import place_at
+from swarm_orchestrator.rules.terms import Place
+from swarm_orchestrator.store.database import Database
+
+WAIT_SECONDS = 3.0
+MAX_TEXT, MAX_SCRUBBED = 4000, 20_000
+ACTIVITIES: dict[str | None, agents.Activity] = {
+    "agent.started": "idle",
+    "agent.waiting": "waiting",
+    "agent.ended": "ended",
+}
+
+
+def place_of(signal: Signal) -> Place:
+    root = worktree_root(signal.directory)
+    return place_at(signal.tool_directory, str(root or signal.directory), main_worktree(root) if root else None)
+
+
+def for_the_record(data: Mapping[str, Any]) -> dict[str, Any]:
+    """Scrubbed first and cut second, so that no cut hides what a secret is."""
+
+    def cut(values: Mapping[str, Any], most: int) -> dict[str, Any]:
+        return {key: value[:most] if isinstance(value, str) else value for key, value in values.items()}
+
+    return cut(scrubbed(cut(data, MAX_SCRUBBED)), MAX_TEXT)
+
+
+class Visit:
+    def __init__(self, database: Database, signal: Signal, place: Place) -> None:
+        self.database, self.signal, self.place = database, signal, place
+        self.agent = agents.seen(
+            database,
+            signal.program,
+            signal.session,
+            ACTIVITIES.get(signal.kind, "working"),
+            repository=place.repository,
+            directory=signal.directory,
+            pid=_agents_pid(may_be_slow=signal.kind in ("agent.started", "agent.prompted")),
+            model=None if signal.is_a_subagent else signal.text("model") or None,
+            transcript=None if signal.is_a_subagent else signal.text("transcript_path") or None,
+            terminal=os.environ.get("SWARM_TERMINAL") or None,
+        )
+        self.name = self.agent.name
+        leases.renew(database, self.name)
+        self.leases = leases.held_by(database, self.name)
+        self.task = next((each.task for each in self.leases if each.kind == "task"), None)
+
+    def record(self, kind: str, data: Mapping[str, Any]) -> None:
+        """`data` has been through `for_the_record`, or holds no outside text."""
+        events.record(self.database, kind, data, actor=self.name, repository=self.place.repository, task=self.task)
+
+    def become(self, activity: agents.Activity, model: str | None = None) -> None:
+        self.agent = agents.seen(self.database, self.agent.program, self.agent.session, activity, model=model)
+
+    def since_last(self, *kinds: str, most: int = 2000) -> list[events.Event]:
+        """The agent's events after its last one of these kinds."""
+        recent = events.latest(self.database, most, actor=self.name)
+        return recent[max((n + 1 for n, each in enumerate(recent) if each.kind in kinds), default=0) :]
+
+
+def _agents_pid(may_be_slow: bool) -> int | None:
+    """The nearest ancestor that is no shell."""
+    pid = os.getppid()
+    if sys.platform != "linux":
+        if not may_be_slow:
+            return None
+        import psutil
+
+        return next((each.pid for each in psutil.Process().parents() if each.name() not in SHELLS), None)
+    try:
+        while True:
+            name, _, rest = Path(f"/proc/{pid}/stat").read_bytes().partition(b"(")[2].rpartition(b")")
+            if os.fsdecode(name) not in SHELLS:
+                return pid if pid > 1 else None
+            pid = int(rest.split()[1])
+    except OSError:
+        return None

@@ -1,0 +1,83 @@
+"""Reads the files that hold rule settings. This and `policy` are all of the package that touches the disk."""
+
+import os
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any
+
+from swarm_orchestrator.base.directories import config_directory, state_directory
+from swarm_orchestrator.base.errors import UsageError
+from swarm_orchestrator.rules.settings import Layer, RuleSettings
+from swarm_orchestrator.rules.terms import Hit, Place
+
+SYSTEM_DIRECTORY = Path("/etc/swarm")
+POLICY, SIGNERS = "policy.toml", "policy.signers"
+
+
+def user_file() -> Path:
+    return config_directory() / "rules.toml"
+
+
+def place_at(directory: str, root: str, repository: str | None) -> Place:
+    home, *own = map(os.path.realpath, (Path.home(), config_directory(), state_directory(), SYSTEM_DIRECTORY))
+    return Place(directory, root, home, repository, own, real=os.path.realpath, exists=os.path.lexists)
+
+
+def load_rules(repository: Path | Mapping[str, Any] | None, instead_of_users: Path | None = None) -> RuleSettings:
+    """`repository` is a worktree's root, or its `[rules]` table. A file that cannot be used is in `faults`."""
+    users = instead_of_users or user_file()
+    profile = os.environ.get("SWARM_PROFILE")
+    readers: dict[str, Callable[[], Layer]] = {
+        "policy": _policy,
+        "user": lambda: Layer("user", str(users), parsed(read(users), users)),
+        "repository": lambda: _of_repository(repository),
+        "environment": lambda: Layer("environment", "SWARM_PROFILE", {"profile": profile} if profile else {}),
+    }
+    settings = RuleSettings()
+    for source, reader in readers.items():
+        try:
+            layer = reader()
+            settings = settings.under(layer) if layer.values else settings
+        except UsageError as error:
+            fault = Hit("settings.unusable", "deny" if source == "policy" else "ask", str(error), "file", source)
+            settings = settings._replace(faults=[*settings.faults, fault])
+    return settings
+
+
+def _policy() -> Layer:
+    for directory in (SYSTEM_DIRECTORY, config_directory()):
+        if any(os.path.lexists(directory / name) for name in (POLICY, SIGNERS)):
+            from swarm_orchestrator.rules.policy import signed_policy
+
+            file = directory / POLICY
+            return Layer("policy", str(file), parsed(signed_policy(file, directory / SIGNERS), file))
+    return Layer("policy", "", {})
+
+
+def _of_repository(repository: Path | Mapping[str, Any] | None) -> Layer:
+    table = repository or {}
+    if isinstance(table, Path):
+        data = read(table / "swarm.toml")
+        table = parsed(data, table / "swarm.toml").get("rules", {}) if b"rules" in data else {}
+    if not isinstance(table, Mapping):
+        raise UsageError("swarm.toml gives `rules` a bad value. It must be a table.")
+    return Layer("repository", "[rules] in swarm.toml", table)
+
+
+def read(file: Path) -> bytes:
+    """Empty if there is no such file. A pipe or a device, which could keep a hook waiting, counts as none."""
+    try:
+        return file.read_bytes() if file.is_file() else b""
+    except OSError as error:
+        raise UsageError(f"{file} cannot be read: {error.strerror}.") from None
+
+
+def parsed(data: bytes, file: Path) -> dict[str, Any]:
+    if not data:
+        return {}
+    import tomllib
+
+    try:
+        return tomllib.loads(data.decode("utf-8-sig"))
+    except (ValueError, RecursionError) as error:
+        raise UsageError(f"{file} is not valid TOML: {error}.") from None
