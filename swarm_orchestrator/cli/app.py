@@ -56,6 +56,11 @@ SECTIONS = {
         "mcp": "mcp",
         "state": "state",
     },
+    "Guard agents": {
+        "hooks": "hooks",
+        "rules": "rules",
+        "hook": "hooks",
+    },
     "Set up": {
         "demo": "demo",
         "init": "setup",

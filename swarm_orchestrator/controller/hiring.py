@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, wait
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from swarm_orchestrator.controller.notes import Notes
 from swarm_orchestrator.evidence.journal import Journal
@@ -12,6 +13,7 @@ from swarm_orchestrator.models import background
 from swarm_orchestrator.models.budget import Budget
 from swarm_orchestrator.models.protocol import Model
 from swarm_orchestrator.rules.paths import PathPolicy
+from swarm_orchestrator.rules.terms import Action, Decision
 from swarm_orchestrator.system.clone import Worktree
 from swarm_orchestrator.system.sandbox import Access
 from swarm_orchestrator.workers import briefing, orientation
@@ -44,6 +46,7 @@ class Staff:
     budget: Budget
     include_prompts: bool = False
     on_text: Callable[[str], None] | None = None
+    rules: Callable[[Action, Path], Decision] = lambda action, worktree: Decision()
 
 
 @dataclass(frozen=True)
@@ -95,6 +98,7 @@ class Hiring:
         chokepoint = Chokepoint(
             role, opening.worktree, policy, lambda text: self._shell(opening)(text), scribe, tools, opening.ask
         )
+        chokepoint.rules = self.staff.rules
         news = self._news(opening, talk)
         company = Company(lambda: self._model(opening), self.bench.cancellation, news, self.staff.on_text)
         return ModelWorker(company, chokepoint, talk, scribe)

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from swarm_orchestrator.base.errors import SwarmError
+from swarm_orchestrator.board import tasks
 from swarm_orchestrator.hook.dialects import Signal
 from swarm_orchestrator.hook.lifecycle import news, read_transcript
 from swarm_orchestrator.hook.visit import Visit, for_the_record
@@ -85,7 +86,13 @@ def _judge(place: Place, visit: Visit | None) -> Judgement:
     from swarm_orchestrator.reports.summary import verdict_lines
 
     try:
-        result = judge_turn(Path(place.root), visit.agent.first_seen if visit else None)
+        if visit and visit.task is not None:
+            from swarm_orchestrator.operations.claims import judge_task
+            from swarm_orchestrator.operations.run import RunRequest
+
+            result = judge_task(visit.database, tasks.get(visit.database, visit.task), RunRequest(Path(place.root)))
+        else:
+            result = judge_turn(Path(place.root), visit.agent.first_seen if visit else None)
     except SwarmError as error:
         return Judgement("inconclusive", str(error))
     findings = "\n".join(text for text, _ in verdict_lines(result)).strip()

@@ -21,7 +21,9 @@ from swarm_orchestrator.gates.bench import Bench
 from swarm_orchestrator.gates.custom.gate import SUITE
 from swarm_orchestrator.gates.lineup import Lineup
 from swarm_orchestrator.models.selection import chosen_model
+from swarm_orchestrator.operations.hooks import coverage
 from swarm_orchestrator.operations.run import MAX_THREADS, RunRequest, Subject, allowances_of
+from swarm_orchestrator.rules.sources import load_rules
 from swarm_orchestrator.system.clone import PrivateClone
 from swarm_orchestrator.system.git import Git
 from swarm_orchestrator.system.sandbox import Sandbox, open_sandbox
@@ -165,5 +167,9 @@ def checkup(request: RunRequest, mends: bool) -> Iterator[Check]:
     yield _attempt("model", lambda: _model(settings()), "warning")
     yield _attempt("key", lambda: _key(mends))
     yield _name()
+    if faults := load_rules(subject.repository.root if subject else None).faults:
+        yield Check("rules", "warning", faults[0].reason, "Until that is put right, agents can only read unasked.")
+    for agent in coverage():
+        yield Check(agent.program, "ok" if agent.is_whole else "warning", agent.message, agent.fix)
     yield _attempt("terminals", _terminals, "warning")
     yield _attempt("tests", tests)

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from swarm_orchestrator.base.checkouts import main_worktree
 from swarm_orchestrator.base.config import Settings
 from swarm_orchestrator.base.ledger import Ledger
 from swarm_orchestrator.board import budgets
@@ -16,6 +17,7 @@ from swarm_orchestrator.models.selection import open_model
 from swarm_orchestrator.operations import spending_limits
 from swarm_orchestrator.operations.job import Job
 from swarm_orchestrator.operations.run import Run
+from swarm_orchestrator.operations.worker_rules import WorkerRules, rules_for_a_run
 from swarm_orchestrator.workers.command import PREFIX, AgentCommand
 
 if TYPE_CHECKING:
@@ -41,6 +43,8 @@ class Staffing:
         self._agent = _agent_named(settings.agent) if settings.agent and not model else None
         is_wanted = not self._agent or (needs_a_planner and (settings.model or settings.local_endpoint))
         self._models = [model] if model else self._open_models() if is_wanted else []
+        names = [] if model else [each.name for each in self._models]
+        self._rules = rules_for_a_run(settings, names + [settings.agent or ""] * bool(self._agent))
         is_paid = not model and (self._agent or any(not each.name.startswith("local:") for each in self._models))
         self._is_limited = is_paid and bool(budgets.limits())
         if self._is_limited:
@@ -79,7 +83,9 @@ class Staffing:
             )
         elif agent:
             agent.admit(run.journal, run.bench.sandbox)
-        return Staff(self._models, agent, self._budget, job.include_prompts, on_text)
+        order = run.directory.order
+        rules = WorkerRules(self._rules, run.bench.sandbox, run.id, main_worktree(order.repository) if order else None)
+        return Staff(self._models, agent, self._budget, job.include_prompts, on_text, rules)
 
     def _on_retry(self, reason: str, seconds: float) -> None:
         if self._run:

@@ -13,6 +13,8 @@ from swarm_orchestrator.base.errors import UsageError
 from swarm_orchestrator.models.protocol import ToolCall, ToolResult
 from swarm_orchestrator.rules.actions import FileAction, denial
 from swarm_orchestrator.rules.paths import PathPolicy
+from swarm_orchestrator.rules.shell.touches import Touch
+from swarm_orchestrator.rules.terms import Action, Decision
 from swarm_orchestrator.system.clone import Worktree
 from swarm_orchestrator.system.snapshot import MAX_FILE_BYTES, is_left_out, unfit_paths
 from swarm_orchestrator.workers.files import Files
@@ -35,6 +37,7 @@ from swarm_orchestrator.workers.tools import (
 
 MAX_RECORDED_TARGET = 200
 LEFT_OUT = " But git ignores this path, or it lies in a submodule, so it will not be part of your change."
+NOBODY_TO_ASK = "Denied: this needs a person's permission, and a run has nobody to ask."
 
 
 class Denied(ToolError):
@@ -51,6 +54,7 @@ class Chokepoint:
     files: Files
     ask: Callable[[str], str] | None = None
     removes: str | None = None
+    rules: Callable[[Action, Path], Decision] = lambda action, worktree: Decision()
 
     def recall(self, calls: Iterable[ToolCall]) -> None:
         """Take up what these earlier calls declared and read."""
@@ -112,7 +116,8 @@ class Chokepoint:
             case Delete():
                 return files.delete(self._allowed("write", tool.path, is_followed=False))
             case Shell():
-                return self.shell(tool.command)
+                rewritten = self._ruled(Action("shell", tool.command)).rewritten
+                return f"(Run as: {rewritten})\n{self.shell(rewritten)}" if rewritten else self.shell(tool.command)
             case Finish(status="done") if unfit := unfit_paths(self.worktree):
                 limit = f"a change holds only ordinary files of up to {MAX_FILE_BYTES:,} bytes"
                 raise ToolError(f"Not finished: {limit}. Remove or restore {', '.join(unfit[:10])}.")
@@ -130,7 +135,14 @@ class Chokepoint:
         resolved = path.relative_to(root).as_posix() if path.is_relative_to(root) else None
         if reason := denial(FileAction(verb, asked, resolved), self.policy):
             raise Denied(reason)
+        self._ruled(Action(verb, None, [Touch(verb, str(path))]))
         return path
+
+    def _ruled(self, action: Action) -> Decision:
+        decision = self.rules(action, self.worktree.path)
+        if decision.outcome in ("ask", "deny"):
+            raise Denied(f"{NOBODY_TO_ASK if decision.outcome == 'ask' else 'Denied.'} {decision.reason}")
+        return decision
 
     def _widen(self, tool: Declare) -> list[str]:
         names = [posixpath.normpath(name.removeprefix(f"{self.worktree.path}/")) for name in tool.files]

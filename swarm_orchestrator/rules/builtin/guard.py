@@ -13,7 +13,8 @@ AGENT_SETTINGS = (
     ".codex/config.toml",
     ".gemini/settings.json",
 )
-FOR_A_PERSON = ("hooks uninstall", "rules allow", "rules add", "rules ack", "state restore", "state prune", "approve")
+FOR_A_PERSON: tuple[str, ...] = ("hooks uninstall", "rules allow", "rules add", "rules ack", "budget allow", "approve")
+FOR_A_PERSON += ("state restore", "state prune")
 
 
 def check_call(call: Call, place: Place) -> Iterator[str]:

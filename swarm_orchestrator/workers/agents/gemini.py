@@ -33,8 +33,8 @@ STRING_OR_COMMENT = re.compile(r'("(?:\\.|[^"\\])*")|//[^\n]*|/\*.*?\*/', re.DOT
 ASSIGNMENT = re.compile(r"""^\s*(?:export\s+)?(\w+)\s*=\s*["']?([^\s"']*)""", re.MULTILINE)
 
 
-def _json_with_comments(text: str) -> Any:
-    return json.loads(STRING_OR_COMMENT.sub(lambda match: match[1] or "", text))
+def json_with_comments(text: str) -> Any:
+    return json.loads(STRING_OR_COMMENT.sub(lambda match: match[1] or "", text.removeprefix("\ufeff")))
 
 
 class Gemini:
@@ -46,7 +46,7 @@ class Gemini:
 
     def setup(self) -> Setup:
         directory = users_directory("GEMINI_CLI_HOME", "") / ".gemini"
-        settings = users_settings(directory / "settings.json", _json_with_comments)
+        settings = users_settings(directory / "settings.json", json_with_comments)
         env = picked({**users_settings(directory / ".env", ASSIGNMENT.findall), **os.environ}, VARIABLES)
         login = Login(directory / "oauth_creds.json", ".gemini/oauth_creds.json", TOKENS)
         auth = settings.get("security", {}).get("auth", {})

@@ -1,0 +1,1 @@
+"""Swarm's entries in the settings of Claude Code, Codex and Gemini CLI."""
