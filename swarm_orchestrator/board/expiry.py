@@ -1,13 +1,16 @@
 """Ends the leases that their holders have abandoned. A watcher calls it, and so does whatever reads the board."""
 
+import threading
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from swarm_orchestrator.board import leases
 from swarm_orchestrator.board.events import WATCHER
 from swarm_orchestrator.board.leases import Lease
-from swarm_orchestrator.store.database import Database
+from swarm_orchestrator.store.database import Database, DatabaseUnusable, open_database
 
 # The clock that start times are read from can be set, which moves them all a little.
 SAME_START_SECONDS = 2.0
@@ -40,6 +43,23 @@ def expire(database: Database, now: float | None = None) -> Expiry:
                 leases.release(database, lease, WATCHER, "lease.expired")
                 done.expired.append(lease)
     return done
+
+
+@contextmanager
+def kept_alive(holder: str) -> Iterator[None]:
+    """For a holder that is known to be there but shows no activity, as while it waits for the gates."""
+    has_ended = threading.Event()
+
+    def renew() -> None:
+        while not has_ended.wait(leases.RENEW_EVERY_SECONDS):
+            with suppress(DatabaseUnusable), open_database() as database:
+                leases.renew(database, holder)
+
+    threading.Thread(target=renew, daemon=True).start()
+    try:
+        yield
+    finally:
+        has_ended.set()
 
 
 def process_facts(pid: int) -> dict[str, Any]:

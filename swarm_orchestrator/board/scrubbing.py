@@ -2,6 +2,8 @@
 
 from typing import Any, TypeVar
 
+from swarm_orchestrator.store.database import storable
+
 Value = TypeVar("Value")
 
 
@@ -14,7 +16,7 @@ def scrubbed(value: Value) -> Value:
 
     def scrub(part: Any) -> Any:
         if isinstance(part, str):
-            return redactor.scrub(part.encode(errors="replace").decode())
+            return redactor.scrub(storable(part))
         if isinstance(part, dict):
             return {key: scrub(each) for key, each in part.items()}
         return type(part)(map(scrub, part)) if type(part) in (list, tuple) else part

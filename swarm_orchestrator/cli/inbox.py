@@ -8,8 +8,8 @@ import click
 from swarm_orchestrator.base.checkouts import main_worktree
 from swarm_orchestrator.base.errors import UsageError
 from swarm_orchestrator.board import asks
-from swarm_orchestrator.board import search as index
 from swarm_orchestrator.board.events import PERSON
+from swarm_orchestrator.board.search import KINDS
 from swarm_orchestrator.cli.board_output import at_the_board, respond
 from swarm_orchestrator.cli.options import json_option, workspace_option
 from swarm_orchestrator.operations import inbox as operations
@@ -96,7 +96,7 @@ def send(
 
 @click.command()
 @click.argument("words", nargs=-1, required=True)
-@click.option("-k", "--kind", type=click.Choice(index.KINDS))
+@click.option("-k", "--kind", type=click.Choice(KINDS))
 @click.option("-n", "--limit", type=click.IntRange(1, 1000), default=20, metavar="N", help="Default: 20.")
 @click.option("--all", "everywhere", is_flag=True, help="In every repository.")
 @workspace_option
@@ -105,6 +105,8 @@ def search(
     words: tuple[str, ...], kind: str | None, limit: int, everywhere: bool, workspace: Path, as_json: bool
 ) -> None:
     """Find words in tasks, handoffs, incidents and past results."""
+    from swarm_orchestrator.operations.search import search as find
+
     with at_the_board() as (database, _):
-        hits = index.search(database, " ".join(words), None if everywhere else main_worktree(workspace), kind, limit)
+        hits = find(database, " ".join(words), None if everywhere else main_worktree(workspace), kind, limit)
     respond(as_json, "search", [line for each in hits for line in hit_lines(each)] or ["Nothing found."], hits=hits)

@@ -3,7 +3,7 @@
 import os
 import secrets
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import TypeVar
 
@@ -13,8 +13,9 @@ from mcp.server.mcpserver.exceptions import ToolError
 from swarm_orchestrator.base.cancellation import Cancellation
 from swarm_orchestrator.base.checkouts import main_worktree
 from swarm_orchestrator.base.errors import SwarmError
-from swarm_orchestrator.board import agents, leases
+from swarm_orchestrator.board import agents
 from swarm_orchestrator.board.events import PERSON
+from swarm_orchestrator.board.expiry import kept_alive
 from swarm_orchestrator.operations.callers import calling
 from swarm_orchestrator.store.database import Database, open_database
 
@@ -27,6 +28,7 @@ class Connection:
         self.workspace = workspace.resolve()
         self._session = secrets.token_hex(8)
         self._own_name: str | None = None
+        self._resources = ExitStack()
 
     @contextmanager
     def board(self) -> Iterator[tuple[Database, str]]:
@@ -51,6 +53,7 @@ class Connection:
             cancellation.cancel()
 
     def close(self) -> None:
+        self._resources.close()
         if self._own_name:
             with suppress(SwarmError), open_database() as database:
                 agents.seen(database, PROGRAM, self._session, "ended")
@@ -61,6 +64,9 @@ class Connection:
             return name
         # This process stands for it: its parent may be a shell or an editor, whose other children are a person's.
         place = {"directory": str(self.workspace), "repository": main_worktree(self.workspace)}
-        self._own_name = agents.seen(database, PROGRAM, self._session, "idle", pid=os.getpid(), **place).name
-        leases.renew(database, self._own_name)
-        return self._own_name
+        name = agents.seen(database, PROGRAM, self._session, "idle", pid=os.getpid(), **place).name
+        if self._own_name is None:
+            # Nothing reports its activity, so its claims last while it is connected.
+            self._resources.enter_context(kept_alive(name))
+            self._own_name = name
+        return name

@@ -11,13 +11,13 @@ from swarm_orchestrator import __version__
 from swarm_orchestrator.base.cancellation import Cancellation
 from swarm_orchestrator.base.checkouts import main_worktree
 from swarm_orchestrator.board import asks
-from swarm_orchestrator.board import search as index
 from swarm_orchestrator.board import tasks as board_tasks
 from swarm_orchestrator.mcp.connection import Connection
 from swarm_orchestrator.operations import inbox as inbox_operations
 from swarm_orchestrator.operations import tasks as task_operations
 from swarm_orchestrator.operations.bearings import bearings
 from swarm_orchestrator.operations.callers import board_at
+from swarm_orchestrator.operations.search import search
 from swarm_orchestrator.reports import board as report
 from swarm_orchestrator.store.database import Database
 
@@ -188,5 +188,5 @@ class Tools:
     def search(self, words: str, kind: Literal["handoff", "incident", "result", "task"] | None = None) -> str:
         """Find what earlier work here left behind: handoffs, commands that rules stopped, runs' results, and tasks."""
         with self._board() as (database, _):
-            hits = index.search(database, words, main_worktree(self._workspace), kind)
+            hits = search(database, words, main_worktree(self._workspace), kind)
         return _text(line for each in hits for line in report.hit_lines(each)) or "Nothing found."

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from swarm_orchestrator.board import asks, leases, tasks
 from swarm_orchestrator.board.expiry import expire
-from swarm_orchestrator.operations.callers import agents_at_work
+from swarm_orchestrator.operations.fleet import snapshot
 from swarm_orchestrator.store.database import Database
 
 MAX_AGENTS, MAX_FILES = 20, 10
@@ -19,8 +19,9 @@ def bearings(database: Database, caller: str, repository: str | None) -> Iterato
         yield f"Your inbox has {news} new."
     totals = ", ".join(f"{count} {status}" for status, count in tasks.counts(database, repository).items() if count)
     yield f"Tasks: {totals or 'none'}."
-    for agent in [each for each in agents_at_work(database, repository) if each.name != caller][:MAX_AGENTS]:
-        yield f"{agent.name} is {agent.activity}{_holdings(leases.held_by(database, agent.name))}."
+    others = [each for each in snapshot(database, repository).members if each.name != caller and each.state != "ended"]
+    for member in others[:MAX_AGENTS]:
+        yield f"{member.name} is {member.state}{_holdings(leases.held_by(database, member.name))}."
 
 
 def _holdings(held: list[leases.Lease]) -> str:

@@ -7,7 +7,7 @@ from swarm_orchestrator.base.checkouts import main_worktree
 from swarm_orchestrator.base.errors import UsageError
 from swarm_orchestrator.board import agents, leases
 from swarm_orchestrator.board.events import PERSON
-from swarm_orchestrator.board.expiry import SAME_START_SECONDS
+from swarm_orchestrator.board.expiry import SAME_START_SECONDS, is_running
 from swarm_orchestrator.store.database import Database
 
 LATELY_SECONDS = 3600
@@ -17,7 +17,11 @@ def calling(database: Database) -> str:
     """The nearest ancestor of this process that is a known agent, or else a person. It renews the agent's leases."""
     import psutil
 
-    for ancestor in psutil.Process().parents():
+    # A dev server has left its starter's family, and still acts for it.
+    servers = {each.data["pid"]: each for each in leases.current(database, "process") if each.holder != PERSON}
+    for ancestor in (psutil.Process(), *psutil.Process().parents()):
+        if ancestor.pid in servers and is_running(servers[ancestor.pid]):
+            return servers[ancestor.pid].holder
         agent = agents.with_pid(database, ancestor.pid)
         # An agent that was last seen before this process began only had the same id.
         if agent and agent.last_seen > ancestor.create_time() - SAME_START_SECONDS:

@@ -1,20 +1,17 @@
 """Working on a task: taking it, with a worktree; giving it up or handing it on; and finishing it through the gates."""
 
-import threading
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from swarm_orchestrator.base.errors import UsageError
 from swarm_orchestrator.base.ids import slug
-from swarm_orchestrator.board import asks, leases, tasks
+from swarm_orchestrator.board import asks, tasks
 from swarm_orchestrator.board.events import PERSON
-from swarm_orchestrator.board.expiry import expire
+from swarm_orchestrator.board.expiry import expire, kept_alive
 from swarm_orchestrator.board.tasks import Task
 from swarm_orchestrator.operations.callers import agent_named, board_at, require_person
-from swarm_orchestrator.store.database import Database, DatabaseUnusable, open_database
+from swarm_orchestrator.store.database import Database
 from swarm_orchestrator.system import task_worktrees
 from swarm_orchestrator.system.repository import Repository
 
@@ -23,6 +20,7 @@ if TYPE_CHECKING:
     from swarm_orchestrator.reports.result import Result
 
 WORKTREES = ".swarm-worktrees"
+MADE_HERE = r"^(commit|cherry-pick|revert|am)|\((pick|continue|squash|fixup|reword|edit)\)"
 STAGES: dict[str, tasks.Stage] = {"accepted": "done", "needs-review": "review"}
 
 
@@ -78,7 +76,7 @@ def judge_task(database: Database, task: Task, request: "RunRequest") -> "Result
 
     checkout = _checkout(task, request.workspace)
     flags = {**request.flags, "oracle": task.oracle}
-    with _kept_alive(task.holder or PERSON):
+    with kept_alive(task.holder or PERSON):
         result = judge_working_tree(
             replace(request, workspace=checkout.root, base=_base_now(task, checkout), flags=flags)
         )
@@ -135,28 +133,14 @@ def override_task(database: Database, caller: str, task_id: int, reason: str) ->
 
 
 def base_for(database: Database, repository: Repository, ref: str, wanted: list[Task]) -> str:
-    """`ref`, with the work of the finished tasks that these need, whether or not it has been merged yet."""
+    """`ref`, with the work of the finished tasks that these need. A branch that was deleted counts as merged."""
     needed = (tasks.get(database, need) for need in sorted({need for task in wanted for need in task.needs}))
-    return task_worktrees.head_with(
-        repository, ref, (each.tip for each in needed if each.status == "done" and each.tip)
-    )
+    tips = (each.tip for each in needed if each.status == "done" and each.tip and _has_branch(repository, each))
+    return task_worktrees.head_with(repository, ref, tips)
 
 
-@contextmanager
-def _kept_alive(holder: str) -> Iterator[None]:
-    """Gates can outlast a lease, and an agent that waits for them shows no activity."""
-    has_ended = threading.Event()
-
-    def renew() -> None:
-        while not has_ended.wait(leases.RENEW_EVERY_SECONDS):
-            with suppress(DatabaseUnusable), open_database() as database:
-                leases.renew(database, holder)
-
-    threading.Thread(target=renew, daemon=True).start()
-    try:
-        yield
-    finally:
-        has_ended.set()
+def _has_branch(repository: Repository, task: Task) -> bool:
+    return repository.git.optional("show-ref", "--verify", f"refs/heads/{task.branch}") is not None
 
 
 def _next(database: Database, caller: str, repository: str) -> Task:
@@ -201,7 +185,7 @@ def _give_worktree(database: Database, task: Task, holder: str) -> tuple[Task, l
 
     main = task_worktrees.main_checkout(Path(task.repository))
     # A branch that outlived its worktree still holds the work.
-    kept = task.worktree and task.base and main.git.optional("show-ref", "--verify", f"refs/heads/{task.branch}")
+    kept = task.worktree and task.base and _has_branch(main, task)
     base = task.base if task.base and kept else base_for(database, main, "HEAD", [task])
     settings = load_settings({}, main.read(base, PROJECT_FILE))
     chosen = settings.worktree_directory
@@ -233,7 +217,10 @@ def _base_now(task: Task, checkout: Repository) -> str:
         return task.base
     main = task_worktrees.main_checkout(Path(task.repository))
     # If the main checkout has taken in the task's own commits, they are still to be judged.
-    own = set(checkout.git.text("log", "--walk-reflogs", "--grep-reflog=^commit", "--format=%H", "HEAD").split())
+    logs = ("--ignore-missing", "HEAD", f"refs/heads/{task.branch}")
+    own = set(
+        checkout.git.text("log", "--walk-reflogs", "-E", f"--grep-reflog={MADE_HERE}", "--format=%H", *logs).split()
+    )
     fork = checkout.git.optional("merge-base", "HEAD", main.resolve("HEAD"))
     if fork and checkout.contains(fork, task.base):
         gained = checkout.git.text("rev-list", f"{task.base}..{fork}").split()

@@ -33,7 +33,12 @@ def run_tasks(request: RunRequest, task_ids: Sequence[int], options: work.Option
     with open_database() as database:
         chosen = _chosen(database, calling(database), board_at(request.workspace), task_ids)
         wanted = _plan(database, chosen)
-        request = replace(request, base=base_for(database, repository, request.base, chosen))
+        base = base_for(database, repository, request.base, chosen)
+    if options.include_dirty and base != repository.resolve(request.base):
+        raise UsageError(
+            "--include-dirty starts from your files, which lack work that these tasks need. Merge that first."
+        )
+    request = replace(request, base=base)
     return _holding([each.id for each in chosen], request, lambda request: work.run_goal(request, wanted, options))
 
 

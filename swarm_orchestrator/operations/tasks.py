@@ -31,6 +31,7 @@ def add_task(database: Database, caller: str, repository: str, title: str, **fie
     if fields.get("assignee"):
         require_person(caller, "assign a task")
         fields["assignee"] = agent_named(database, fields["assignee"])
+    _check_files(fields.get("files"))
     return tasks.add(database, repository, title, caller, **fields)
 
 
@@ -40,6 +41,7 @@ def edit_task(database: Database, caller: str, task_id: int, **changes: Any) -> 
         require_person(caller, SET_AN_ORACLE)
     if tasks.get(database, task_id).author != caller:
         require_person(caller, "edit a task that another wrote")
+    _check_files(changes.get("files"))
     return tasks.edit(database, task_id, caller, **changes)
 
 
@@ -85,3 +87,11 @@ def show_task(database: Database, task_id: int) -> Detail:
     return Detail(
         task, needs, asks.last_handoff(database, task=task.id), tasks.history(database, task.id, HISTORY_LENGTH)
     )
+
+
+def _check_files(files: Sequence[str] | None) -> None:
+    """Now, because later one bad pattern would stop a plan of all the ready tasks."""
+    if files:
+        from swarm_orchestrator.controller import plan
+
+        plan.validate(plan.Plan("Check", (plan.Task("files", "Check", tuple(files)),)))

@@ -1,9 +1,7 @@
 """The board and the inbox, as JSON and as lines."""
 
-import re
 import time
 from collections.abc import Iterator, Sequence
-from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +10,7 @@ from swarm_orchestrator.board.asks import Ask
 from swarm_orchestrator.board.events import Event
 from swarm_orchestrator.board.search import Hit
 from swarm_orchestrator.board.tasks import Task
+from swarm_orchestrator.reports.tables import camel_cased
 
 Line = tuple[str, str]
 STYLES = {"claimed": "cyan", "review": "yellow", "blocked": "dim", "done": "green", "dropped": "dim"}
@@ -23,13 +22,8 @@ ASK_LINES = 30
 def document(value: Any) -> Any:
     """Named tuples become objects, with keys in camel case as in Swarm's other JSON."""
     if hasattr(value, "_fields"):
-        return {_camel_case(name): document(each) for name, each in zip(value._fields, value, strict=True)}
+        return camel_cased(dict(zip(value._fields, map(document, value), strict=True)))
     return [document(each) for each in value] if isinstance(value, list | tuple) else value
-
-
-@cache
-def _camel_case(name: str) -> str:
-    return re.sub(r"_(\w)", lambda letter: letter[1].upper(), name)
 
 
 def ago(moment: float) -> str:

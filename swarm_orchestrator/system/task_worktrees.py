@@ -32,7 +32,7 @@ def head_with(repository: Repository, ref: str, tips: Iterable[str]) -> str:
         except GitError:
             raise UsageError(
                 f"It needs the work in {tip[:12]}, which conflicts with {ref}. Merge that first: git merge {tip[:12]} "
-                "(or, if you have squashed it in, drop the dependency with `swarm task edit --needs`)."
+                "(or, if you have squashed it in, delete its branch)."
             ) from None
         if tree != git.text("rev-parse", f"{head}^{{tree}}"):
             head = git.text(

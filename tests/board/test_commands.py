@@ -85,6 +85,13 @@ def test_a_server_has_its_own_port_and_stops_with_all_that_it_started(notes, dat
     assert not any(each.is_running() and each.status() != psutil.STATUS_ZOMBIE for each in family)
 
 
+def test_what_an_agent_starts_as_a_server_does_not_pass_for_a_person(notes, database):
+    ask = asks.open_ask(database, "permission", "a", "May I?")
+    argv = [sys.executable, "-m", "swarm_orchestrator", "answer", str(ask.id), "allow"]
+    with pytest.raises(SwarmError, match="cannot answer its own"):
+        processes.wait_until_listening(database, processes.start_server(database, "a", argv, notes.root), 60)
+
+
 def test_a_backup_replaces_a_live_or_a_damaged_database_and_a_bad_one_replaces_nothing(tmp_path):
     with open_database() as database:
         tasks.add(database, "/r", "Kept", "person")

@@ -43,6 +43,7 @@ def test_an_agent_that_no_hook_has_seen_works_a_task_and_never_passes_for_a_pers
         note.write_text("Pears.\n")
         assert (await call("gates")).startswith("ACCEPTED") and tasks.get(database, 1).holder == name
         assert "Task 1 is done" in await call("done", id=1)
+        assert "new-failure" in await call("search", words="note.txt", kind="result")
         assert "verdict: accepted" in await call("verify")
 
         assert "No answer yet" in await call("ask", text="Apples too?", choices=["yes", "no"])
