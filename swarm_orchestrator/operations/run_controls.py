@@ -89,9 +89,13 @@ def steer(name: str, message: str, task: str | None = None) -> list[str]:
         raise UsageError(f"No worker is at task '{task}'." + f" These have one: {', '.join(files)}." * bool(files))
     if not files:
         raise UsageError("No worker is in the middle of a task, so none would hear that. Try again when one is.")
-    for each in [task] if task else files:
-        Mailbox(files[each]).put(message)
-    return [task] if task else list(files)
+    boxes = {each: Mailbox(files[each]) for each in ([task] if task else files)}
+    for box in boxes.values():
+        box.put(message)
+    still_active = {each.id for each in _active_tasks(info)}
+    if not (reached := [each for each, box in boxes.items() if each in still_active or not box.has_mail]):
+        raise UsageError(f"The work was finished just before that arrived. `swarm revise {id}` can take it further.")
+    return reached
 
 
 def _active_tasks(info: runs.RunInfo) -> list[TaskState]:

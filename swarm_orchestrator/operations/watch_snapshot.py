@@ -9,6 +9,7 @@ from swarm_orchestrator.board import agents, asks, deeds, events, leases, tasks
 from swarm_orchestrator.operations import fleet, interventions, run_controls
 from swarm_orchestrator.operations.run_directory import RunDirectory
 from swarm_orchestrator.store.database import Database
+from swarm_orchestrator.system.terminals import terminal
 from swarm_orchestrator.watchers.snapshot import HOUR, Member, Snapshot
 from swarm_orchestrator.watchers.stalls import LONGEST_CYCLE, REPEATS
 
@@ -55,6 +56,8 @@ def _agent(database: Database, member: Member, whole: fleet.Fleet, now: float) -
         return _with_calls(database, member)
     if member.state != "crashed" or not member.terminal or now - member.last_active > HOUR:
         return member
+    if (found := terminal.find(member.terminal)) and found.status == "running":
+        return replace(member, is_going=True)
     # An agent that another one started inherits its terminal, and goes down with it.
     there = (each for each in whole.members if (each.state, each.terminal) == ("crashed", member.terminal))
     sessions = (agents.named(database, each.name) for each in sorted(there, key=lambda each: each.started))

@@ -11,7 +11,7 @@ RELIEF = 1.5
 
 def watch(snapshot: Snapshot, now: float) -> Iterator[Action]:
     free, least = snapshot.free_memory_percent, snapshot.settings.watch.min_free_memory_percent
-    going = [each for each in snapshot.members if each.is_going]
+    going = [each for each in snapshot.members if each.run and each.is_going]
     # One that waits for a person would never end the wait.
     going.sort(key=lambda each: (each.state == "waiting", each.started))
     paused = [each for each in going if each.is_paused]

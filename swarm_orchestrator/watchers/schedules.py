@@ -11,7 +11,7 @@ GRACE_S = 5 * MINUTE
 
 
 def watch(snapshot: Snapshot, now: float) -> Iterator[Action]:
-    going = {each.run for each in snapshot.members if each.is_going}
+    going = {each.run for each in snapshot.members if each.run and each.is_going}
     for name, schedule in snapshot.settings.schedules.items():
         due = _last_due(schedule.cron, now)
         if due is None or not 0 <= now - due.timestamp() < GRACE_S:

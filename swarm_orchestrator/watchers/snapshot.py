@@ -30,7 +30,7 @@ class Member:
     can_revive: bool = False
     """Swarm started it, and knows how to do so again."""
     is_going: bool = False
-    """A run that a process is at."""
+    """A run that a process is at, or a crashed agent whose terminal is running."""
     is_paused: bool = False
 
 

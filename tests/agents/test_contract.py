@@ -2,6 +2,7 @@
 
 import json
 from pathlib import Path
+from threading import Thread
 
 import pytest
 
@@ -12,6 +13,7 @@ from tests.goal.notes import Notes, requirement, statuses, task
 from tests.support.model_server import say, stall, status
 from tests.support.offline import PORT
 from tests.support.projects import BUG, FIX, buggy_shop
+from tests.support.waiting import eventually
 
 
 def only(name):
@@ -125,17 +127,26 @@ def test_a_refused_login_can_be_resumed_and_a_revision_remembers(cli, notes):
     assert "Private musing." in json.dumps(server.requests[3])
 
 
-def test_it_is_called_away_from_a_turn_to_be_steered(cli, notes):
+def test_it_is_called_away_from_a_turn_to_be_steered_or_paused(cli, notes):
     def steered_while_it_waits(_request):
         run_controls.steer(RunDirectory.all()[0].id, "Sign it too.")
         return stall()
 
-    script = [cli.runs("echo a > a.txt", "Private musing."), steered_while_it_waits, say("Add note a.")]
+    def paused_while_it_waits(_request):
+        pause = RunDirectory.all()[0].pause
+        pause.ask()
+        exits = RunDirectory.all()[0].path / "journal.jsonl"
+        Thread(target=lambda: eventually(lambda: exits.read_text().count("agent.exited") == 2) and pause.lift()).start()
+        return stall()
+
+    script = [cli.runs("echo a > a.txt", "Private musing."), steered_while_it_waits]
+    script += [cli.runs("echo signed >> a.txt"), paused_while_it_waits, say("Add note a.")]
     with cli.server(script) as server:
         outcome = cli.swarm(notes, server, "Write note a", cli.flag, "--attempts=1")
 
     assert outcome.verdict == "accepted", outcome.err
     assert all(each in json.dumps(server.requests[2]) for each in ("Private musing.", "Sign it too."))
-    assert [each["resumed"] for each in events(outcome, "agent.started")] == [False, True]
+    assert [each["resumed"] for each in events(outcome, "agent.started")] == [False, True, True]
+    assert notes.file(outcome, "a.txt") == "a\nsigned"
     replay = [each.kind for each in steps(outcome.json["run"])["task"]]
-    assert replay == ["prompt", "call", "steering", "ending"]
+    assert replay == ["prompt", "call", "call", "steering", "ending"]

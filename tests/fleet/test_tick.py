@@ -119,9 +119,9 @@ def test_an_agent_in_a_terminal_is_nudged_revived_and_at_last_loses_its_claim(ho
     heard = eventually(lambda: (tmp_path / "heard").exists() and (tmp_path / "heard").read_text())
     assert "still hold task 1" in heard and task.title not in heard and heard.count("\n") == 1
 
-    for later, expected in [(0, "revived"), (60, "revived"), (200, "notice")]:
+    for later, expected in [(0, ["revived"]), (60, ["revived"]), (200, [])]:
         crashes()
-        assert kinds(later) == [expected]
+        assert kinds(later) == [*expected, "notice"]
     lines = [f"{resume}--model m careful {KEY}" for resume in ("", "--resume s1 ", "--resume s1 ")]
     assert (tmp_path / "started").read_text().splitlines() == lines
     assert "stays down" in notices(database)[-1]["message"]
@@ -141,7 +141,7 @@ def test_a_scheduled_run_starts_is_revived_after_a_kill_and_is_announced(databas
     configure(NO_PAUSES)
     os.kill(run.owner(), signal.SIGKILL)
     eventually(lambda: run.owner() is None)
-    assert kinds() == ["revived"]
+    assert kinds() == ["revived", "notice"]
     eventually(lambda: run.owner() is None)
     assert run.outcome.document["verdict"] == "accepted", run_controls.output(run.id)
     assert swarm("watch", "--once").out.count(f"Run {run.id}: accepted") == 1 and kinds() == []

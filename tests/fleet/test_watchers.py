@@ -63,9 +63,10 @@ def test_an_idle_holder_is_nudged_twice_with_pauses_and_then_the_person_is_told(
 
 def test_revival_is_bounded_backs_off_and_leaves_what_is_old_or_not_ours():
     down = Member("a", "crashed", NOW - 100, can_revive=True)
-    assert proposed(revival, down) == ["Revive"]
+    assert proposed(revival, down) == ["Revive", "crashed"]
     assert proposed(revival, down, deeds=earlier("revive", "a", 5)) == []
-    assert proposed(revival, down, deeds=earlier("revive", "a", 30)) == ["Revive"]
+    assert proposed(revival, down, deeds=earlier("revive", "a", 30)) == ["Revive", "crashed"]
+    assert proposed(revival, Member("a", "crashed", NOW, is_going=True), deeds=earlier("revive", "a", 30)) == []
     assert proposed(revival, down, deeds=earlier("revive", "a", 90, 50)) == ["crashed"]
     assert proposed(revival, down, may_spend=False) == ["crashed"]
     assert proposed(revival, Member("a", "crashed", NOW)) == ["crashed"]
