@@ -104,6 +104,11 @@ def renew(database: Database, holder: str) -> None:
         connection.execute(f"UPDATE leases SET expires = ? + seconds, is_orphan = 0 WHERE {stale}", (now, *values))
 
 
+def run_out(database: Database, holder: str) -> None:
+    """For a holder that cannot come back, so that the next expiry looks at its leases."""
+    database.using(SCHEMA).execute("UPDATE leases SET expires = 0 WHERE holder = ? AND expires IS NOT NULL", (holder,))
+
+
 def release(database: Database, lease: Lease, by: str, event: str = "lease.released") -> None:
     with database.transaction():
         if database.using(SCHEMA).execute("DELETE FROM leases WHERE id = ?", (lease.id,)).rowcount:

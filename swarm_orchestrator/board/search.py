@@ -23,6 +23,8 @@ SOURCES = {
     "ask.opened": "handoff",
     "rule.hit": "incident",
     "run.ended": "result",
+    "task.done": "result",
+    "task.review": "result",
     "task.added": "task",
     "task.edited": "task",
 }

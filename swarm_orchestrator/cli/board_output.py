@@ -6,6 +6,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
+from swarm_orchestrator.base.errors import UsageError
+
 if TYPE_CHECKING:
     from swarm_orchestrator.store.database import Database
 
@@ -16,8 +18,11 @@ def at_the_board() -> Iterator[tuple["Database", str]]:
     from swarm_orchestrator.operations.callers import calling
     from swarm_orchestrator.store.database import open_database
 
-    with open_database() as database:
-        yield database, calling(database)
+    try:
+        with open_database() as database:
+            yield database, calling(database)
+    except UnicodeEncodeError as error:
+        raise UsageError(f"The board holds only UTF-8 text, and {error.object[:200]!a} is not.") from None
 
 
 def respond(as_json: bool, schema: str, lines: Iterable[Sequence[str]], **facts: Any) -> None:

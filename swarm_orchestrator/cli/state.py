@@ -39,9 +39,9 @@ def restore(file: Path | None, as_json: bool) -> None:
 
 
 @state.command()
-@click.option("--days", type=click.FloatRange(min=0), default=90, metavar="N", help="Keep this many. Default: 90.")
+@click.option("--days", type=click.IntRange(0, 36_500), default=90, metavar="N", help="Keep this many. Default: 90.")
 @json_option
-def prune(days: float, as_json: bool) -> None:
+def prune(days: int, as_json: bool) -> None:
     """Remove old events and closed requests, and the worktrees of finished tasks."""
     from swarm_orchestrator.operations import state as operations
 

@@ -125,10 +125,9 @@ def list_tasks(
 ) -> None:
     """This repository's tasks, the most urgent first. With --json, all of them."""
     from swarm_orchestrator.board.tasks import counts
-    from swarm_orchestrator.store.database import open_database
 
     repository, most = None if everywhere else board_at(workspace), (limit or -1) if as_json or limit == 0 else limit
-    with open_database() as database:
+    with at_the_board() as (database, _):
         found = operations.list_tasks(database, repository, tuple(dict.fromkeys(statuses or ())), type, most or SHOWN)
         totals = counts(database, repository)
     summary = ", ".join(f"{count:,} {status}" for status, count in totals.items() if count)

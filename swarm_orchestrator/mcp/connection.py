@@ -13,7 +13,7 @@ from mcp.server.mcpserver.exceptions import ToolError
 from swarm_orchestrator.base.cancellation import Cancellation
 from swarm_orchestrator.base.checkouts import main_worktree
 from swarm_orchestrator.base.errors import SwarmError
-from swarm_orchestrator.board import agents
+from swarm_orchestrator.board import agents, leases
 from swarm_orchestrator.board.events import PERSON
 from swarm_orchestrator.board.expiry import kept_alive
 from swarm_orchestrator.operations.callers import calling
@@ -57,6 +57,7 @@ class Connection:
         if self._own_name:
             with suppress(SwarmError), open_database() as database:
                 agents.seen(database, PROGRAM, self._session, "ended")
+                leases.run_out(database, self._own_name)
 
     def _caller(self, database: Database) -> str:
         """Never a person. An agent that hooks have not seen gets a name of its own, and keeps it."""

@@ -53,11 +53,12 @@ def start_server(
     with database.transaction():
         port = _free_port(database, port)
         words = [word.replace("{port}", str(port)) for word in argv]
+        env = {"PORT": str(port), MARKER_VARIABLE: marker, "PYTHONUNBUFFERED": "1"}
         # The port's lease gives the server its id.
         reserved = leases.acquire(database, "port", port, caller, **terms)
         with log_file(reserved.id).open("wb") as log:
             try:
-                process = start_program(words, directory, {"PORT": str(port), MARKER_VARIABLE: marker}, None, log, log)
+                process = start_program(words, directory, env, None, log, log)
             except OSError as error:
                 raise UsageError(f"Cannot start {words[0]} in {place}: {error.strerror}.") from None
         facts = process_facts(process.pid)

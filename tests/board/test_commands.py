@@ -11,6 +11,7 @@ from swarm_orchestrator.cli import app
 from swarm_orchestrator.operations import processes, state
 from swarm_orchestrator.store.backups import back_up
 from swarm_orchestrator.store.database import database_file, open_database
+from tests.rules.labelled import decided
 from tests.support.projects import swarm
 
 
@@ -83,6 +84,11 @@ def test_a_server_has_its_own_port_and_stops_with_all_that_it_started(notes, dat
         processes.stop_server(database, "person", server.id)
     assert failing.port != server.port and leases.current(database) == []
     assert not any(each.is_running() and each.status() != psutil.STATUS_ZOMBIE for each in family)
+
+
+def test_the_rules_see_the_command_that_a_server_would_run():
+    assert decided("swarm proc start --port 4200 -- rm -rf /").outcome == "deny"
+    assert decided("swarm proc start npm run dev").outcome == "allow"
 
 
 def test_what_an_agent_starts_as_a_server_does_not_pass_for_a_person(notes, database):

@@ -7,6 +7,7 @@ import anyio
 from mcp import Client, StdioServerParameters
 
 from swarm_orchestrator.board import agents, asks, tasks
+from swarm_orchestrator.board.expiry import expire
 
 
 def talk(notes, conversation):
@@ -50,9 +51,12 @@ def test_an_agent_that_no_hook_has_seen_works_a_task_and_never_passes_for_a_pers
         asks.answer(database, asks.waiting(database, sender=name)[0].id, "person", "no")
         assert [(await call("inbox")).endswith(": no") for _ in range(2)] == [True, False]
         assert "to person" in await call("send", to="person", text="Finished.")
+        await call("add_task", title="Left behind")
+        assert "It is yours" in await call("claim", here=True)
 
     talk(notes, conversation)
     assert [each.activity for each in agents.seen_since(database, 0)] == ["ended"]
+    assert [each.task for each in expire(database).expired] == [2]
 
 
 def test_an_agent_that_hooks_have_seen_keeps_its_name_and_sees_the_others(notes, database, acting_as):

@@ -27,6 +27,7 @@ WRAPPERS = {
     "npx": ("-p --package", 0),
     "uvx": (UV_OPTIONS, 0),
     "uv run": (UV_OPTIONS, 0),
+    "swarm proc start": ("--port --wait", 0),
     "conda run": ("-n -p --name", 0),
     **dict.fromkeys(("command", "builtin", "nohup", "setsid", "busybox", "caffeinate", "unbuffer", "bunx"), ("", 0)),
     **dict.fromkeys(("poetry run", "pipenv run", "pdm run", "pipx run", "bundle exec", "cross-env"), ("", 0)),
@@ -45,7 +46,8 @@ INLINE_CALLS = (
 
 def wrapped(call: Call) -> Iterator[Call]:
     """The calls that `call` makes from its own arguments."""
-    key = call.program if call.program in WRAPPERS else " ".join([call.program, *call.arguments[:1]])
+    keys = (" ".join([call.program, *call.arguments[:count]]) for count in range(3))
+    key = next((each for each in keys if each in WRAPPERS), "")
     if key in WRAPPERS:
         valued, skipped = WRAPPERS[key]
         options = Options(call.arguments[key.count(" ") :], valued, stops_at_operand=True)
