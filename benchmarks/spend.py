@@ -118,11 +118,15 @@ def measure(home: Path) -> str:
         _fill(database, home)
         agent = agents.seen_since(database, 0)[0]
         calls = {
-            f"First import of {megabytes:.0f} MB of transcripts": _call_ms(lambda: metering.count_all_spend(database), 1),
+            f"First import of {megabytes:.0f} MB of transcripts": _call_ms(
+                lambda: metering.count_all_spend(database), 1
+            ),
             f"First index of {RUNS:,} runs": _call_ms(lambda: run_index.catch_up(database), 1),
             "Catching up the runs, with nothing new": _call_ms(lambda: run_index.catch_up(database)),
             "Looking at every transcript, with nothing new": _call_ms(lambda: metering.count_all_spend(database)),
-            "A hook's look at its own transcript, with nothing new": _call_ms(lambda: metering.count_spend(database, agent)),
+            "A hook's look at its own transcript, with nothing new": _call_ms(
+                lambda: metering.count_spend(database, agent)
+            ),
             "A hook's budget check": _call_ms(lambda: budgets.check(database, agent.name)),
             f"A snapshot of {AGENTS} agents": _call_ms(lambda: fleet.snapshot(database)),
         }

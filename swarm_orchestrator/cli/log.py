@@ -71,12 +71,11 @@ def _ticks() -> Iterator[None]:
 
 
 def _line(event: "Event") -> tuple[str, str]:
-    from swarm_orchestrator.reports.feed import describe
+    from swarm_orchestrator.reports.feed import describe, short_name
 
     when = time.localtime(event.at)
     clock = time.strftime("%H:%M:%S" if when[:3] == time.localtime()[:3] else "%Y-%m-%d %H:%M:%S", when)
-    # The end of a run's id is enough to name it.
-    actor = f"run:{event.actor[-6:]}" if event.actor and event.actor.startswith("run:") else event.actor or "-"
+    actor = short_name(event.actor or "-")
     about = f"#{event.task} " * bool(event.task) + describe(event)
     project = Path(event.repository).name if event.repository else "-"
     return f"{clock}  {actor:<13}  {project:<10}  {event.kind:<15}  {about}".rstrip(), STYLES.get(event.kind, "")

@@ -59,16 +59,17 @@ def _members(fleet: "Fleet") -> Iterator[Line]:
     yield header, "dim"
     for member, line in zip(members, lines, strict=True):
         yield line, STYLES.get(member.state, "")
-        if words := " ".join(filter(None, [member.detail, _next_step(member)])):
-            yield aligned([("", words)], [False, False])[0], "dim"
+        if words := [*filter(None, [member.detail, _next_step(member)])]:
+            yield aligned([("", *words)], [False, False, True][: 1 + len(words)])[0], "dim"
 
 
 def _row(member: "Member", now: float) -> tuple[str, ...]:
+    from swarm_orchestrator.reports.feed import short_name
     from swarm_orchestrator.reports.tables import duration, shown
 
     share, quiet = member.context_share, now - member.last_active
     return (
-        member.name,
+        short_name(member.name),
         member.state,
         duration(round(quiet)).split()[0],
         Path(member.repository).name if member.repository else "-",
@@ -141,11 +142,13 @@ def budget(context: click.Context, as_json: bool) -> None:
 def allow(as_json: bool) -> None:
     """Let all agents go on past an `ask` limit until its day or week ends."""
     from swarm_orchestrator.board import budgets
+    from swarm_orchestrator.operations.callers import calling, require_person
     from swarm_orchestrator.operations.fleet import budget_document
     from swarm_orchestrator.operations.reporting import bring_up_to_date
     from swarm_orchestrator.store.database import open_database
 
     with open_database() as database:
+        require_person(calling(database), "allow spending past a budget")
         bring_up_to_date(database)
         allowed = budgets.allow(database)
         still = budgets.obstacle(database)

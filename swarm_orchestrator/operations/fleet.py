@@ -9,6 +9,7 @@ import psutil
 from swarm_orchestrator.base.directories import state_directory
 from swarm_orchestrator.base.errors import UsageError
 from swarm_orchestrator.board import agents, asks, budgets, events, runs, tasks, usage
+from swarm_orchestrator.board.transcripts.interruptions import is_interrupted
 from swarm_orchestrator.operations.run_directory import RESUMABLE_MODES, RunDirectory
 from swarm_orchestrator.operations.run_index import catch_up
 from swarm_orchestrator.reports.feed import describe
@@ -152,14 +153,18 @@ def budget_document(standing: budgets.Standing) -> dict[str, Any]:
 def _agents(
     database: Database, repository: str | None, asked: dict[str, list[asks.Ask]], now: float
 ) -> Iterator[Member]:
-    present = set(psutil.pids())
+    present, taken = set(psutil.pids()), set[int | None]()
     for agent in agents.seen_since(database, now - OLDEST_SECONDS):
         is_alive = None if agent.pid is None else agent.pid in present and _is_alive(agent.pid, agent.last_seen)
+        # A process may have left this session for a later one without a word.
+        is_current = is_alive and agent.activity != "ended" and agent.pid not in taken
+        taken.add(agent.pid)
         is_recent = now - agent.last_seen <= RECENT_SECONDS
-        if repository not in (None, agent.repository) or not (is_recent or (is_alive and agent.activity != "ended")):
+        if repository not in (None, agent.repository) or not (is_recent or is_current):
             continue
         own = asked.get(agent.name, [])
-        state = state_of(Signs(agent.activity, agent.last_seen, is_alive, bool(own)), now)
+        is_cut_short = agent.activity in ("working", "waiting") and is_interrupted(agent)
+        state = state_of(Signs("idle" if is_cut_short else agent.activity, agent.last_seen, is_alive, bool(own)), now)
         detail = "its process is gone" if state == "crashed" else own[0].text[:MAX_DETAIL] if own else ""
         yield Member(
             *(agent.name, "agent", agent.program, agent.session, state, detail, agent.first_seen, agent.last_seen),
@@ -187,7 +192,8 @@ def _runs(database: Database, repository: str | None, asked: dict[str, list[asks
         elif awaits:
             activity, detail = "waiting", run.step or ""
         elif run.verdict is None:
-            activity, detail = "working" if run.mode in RESUMABLE_MODES else "ended", "stopped without a verdict"
+            activity = "working" if run.mode in RESUMABLE_MODES else "ended"
+            detail = run.step if run.cause == "error" and run.step else "stopped without a verdict"
         else:
             activity, detail = "ended", " ".join(filter(None, (run.verdict, run.branch)))
         patience = STUCK_AT_THE_GATES_SECONDS if run.is_judging else STUCK_SECONDS

@@ -8,7 +8,7 @@ from typing import Any
 
 from swarm_orchestrator.board import usage
 from swarm_orchestrator.board.runs import GateOutcome, Run
-from swarm_orchestrator.board.transcripts.importer import BAD_RECORD
+from swarm_orchestrator.board.transcripts.formats import BAD_RECORD
 from swarm_orchestrator.store.database import storable
 from swarm_verify import CLOSED, SEVERITY, Event, classify_test, sha256
 
@@ -91,7 +91,8 @@ class Reading:
                 self._set(branch=storable(event["branch"]), tip=event["commit"])
             case "run.halted" | "run.stopped" | "worker.ended" if event["cause"]:
                 self._set(cause=event["cause"])
-        if words := STEPS.get(event["type"]):
+        is_a_formality = event["type"] == "planning.started" and self.run.mode == "task"
+        if (words := STEPS.get(event["type"])) and not is_a_formality:
             text = (f"{task}: " * bool(task and self.run.mode != "task") + words.format_map(event))[:MAX_STEP]
             self._set(step=storable(text))
             self.news.append(("run.progress", at, {"step": event["type"], "task": task, "text": self.run.step}))

@@ -1,7 +1,6 @@
 """Catches the index of runs up with their directories. Runs need no database, so whoever reads the index calls this."""
 
 import os
-import re
 import time
 from contextlib import suppress
 from typing import Any
@@ -90,6 +89,7 @@ def _at_rest(run: Run, directory: RunDirectory) -> tuple[Run, dict[str, Any] | N
         "crashed": not document and not is_gone,
         "findings": list(map(storable, findings)),
         "causes": list(map(storable, document.get("causes", ()))),
+        "usage": document.get("usage"),
         "summary": storable(document.get("summary") or "")[:MAX_TEXT],
     }
 
@@ -105,15 +105,30 @@ def _store(database: Database, run: Run, reading: Reading, ending: dict[str, Any
     if reading.calls:
         last = reading.calls[-1][0]
         usage.note_context(database, usage.RUN, run.id, usage.Context(last.at, last.model, sum(last.tokens[:2]), None))
+    if ending and ending["usage"]:
+        _add_unanswered(database, run, ending["usage"], _board_task(tenures, None))
     runs.keep(database, run, reading.gates)
 
 
+def _add_unanswered(database: Database, run: Run, whole: dict[str, Any], task: int | None) -> None:
+    """A call that was cut off is paid for and has no answer in the journal, so only the run's result counts it."""
+    counted = usage.of_session(database, usage.RUN, run.id)
+    rest = usage.Tokens(max(0, whole["inputTokens"] - counted.input), max(0, whole["outputTokens"] - counted.output))
+    if any(rest):
+        cost = None if whole["costMicros"] is None else max(0, whole["costMicros"] - counted.known_micros)
+        who = (usage.RUN, run.id, run.model or "unknown")
+        usage.add(
+            database,
+            [usage.Call(f"{run.id} by {run.read_to}", run.last_active, *who, rest, cost, run.repository, task)],
+        )
+
+
 def _board_task(tenures: list[Tenure], step: str | None) -> int | None:
-    """A run that holds several of the board's tasks has a step for each, whose id holds the task's number."""
+    """A run that holds several of the board's tasks has a step for each, named for it."""
     held = {each.task for each in tenures}
     if len(held) <= 1:
         return next(iter(held), None)
-    return next((int(part) for part in re.findall(r"\d+", step or "")[:1] if int(part) in held), None)
+    return next((task for task in held if step == f"task-{task}"), None)
 
 
 def index_now(directory: RunDirectory) -> None:

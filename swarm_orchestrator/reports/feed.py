@@ -8,13 +8,20 @@ from swarm_orchestrator.board.events import Event
 MAX_CHARACTERS = 300
 # These speak for themselves, and come first. Any other field is written with its name.
 LEADING = ("tool", "command", "paths", "path", "verdict", "branch", "title", "text", "prompt", "message", "reason")
-UNSAID = ("run", "step", "findings", "causes", "summary", "limit_micros")
+UNSAID = ("run", "step", "findings", "causes", "summary", "usage", "limit_micros")
+
+
+def short_name(actor: str) -> str:
+    """The end of a run's id is enough to name it."""
+    return f"run:{actor.rpartition('-')[2]}" if actor.startswith("run:") and "-" in actor else actor
 
 
 def describe(event: Event) -> str:
     data = event.data
     if event.kind in ("run.progress", "budget.reached"):
         data = {key: data.get(key) for key in ("text", "message")}
+    if data.get("sender", data.get("holder")) == event.actor:
+        data = data | {"sender": None, "holder": None}
     if data.get("decision") == "allow":
         data = data | {"decision": None}
     text = " ".join(" ".join(_parts(data)).split())

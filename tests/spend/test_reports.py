@@ -14,8 +14,8 @@ from swarm_orchestrator.operations.fleet import Signs, snapshot, state_of
 from swarm_orchestrator.operations.reporting import REPORTS, report
 from swarm_orchestrator.operations.run_directory import Order, RunDirectory
 from swarm_orchestrator.reports.tables import Column, csv_lines
-from tests.spend.transcripts import claude, claude_file, write
-from tests.support.projects import Project, start_swarm, swarm
+from tests.spend.transcripts import claude, claude_file, stamp, write
+from tests.support.projects import Project, finish, start_swarm, swarm
 
 
 @pytest.mark.parametrize(
@@ -61,7 +61,7 @@ def test_the_fleet_and_the_status_line(home, database, configure):
     gone = subprocess.Popen(["true"])
     gone.wait()
     me = agents.seen(database, "claude", "one", "working", pid=os.getpid(), repository="/shop")
-    asker = agents.seen(database, "codex", "two", "idle", pid=os.getpid(), repository="/other")
+    asker = agents.seen(database, "codex", "two", "idle", pid=os.getppid(), repository="/other")
     dead = agents.seen(database, "gemini", "three", "working", pid=gone.pid, repository="/shop")
     tasks.claim(database, tasks.add(database, "/shop", "Pad \x1b]0;it", "person").id, me.name)
     asks.open_ask(database, "question", asker.name, "Which?")
@@ -85,6 +85,29 @@ def test_the_fleet_and_the_status_line(home, database, configure):
     assert (members[0].detail, members[2].task, members[2].context_share) == ("Which?", 1, 0.25)
     assert len(snapshot(database, "/shop").members) == 2
     assert [each.state for each in snapshot(database, now=time.time() + 2 * 86_400).members] == ["waiting", "stuck"]
+
+
+def test_an_agent_that_a_person_interrupted_is_idle_and_never_stuck(home, database):
+    def state_after(*records):
+        write(claude_file(home), *(json.dumps(each, separators=(",", ":")) + "\n" for each in records))
+        os.utime(claude_file(home), (0, time.time() + 1))
+        return snapshot(database, now=time.time() + 3600).members[0].state
+
+    def interruption(at):
+        said = [{"type": "text", "text": "[Request interrupted by user for tool use]"}]
+        return {"type": "user", "message": {"content": said}, "timestamp": stamp(at)}
+
+    agent = agents.seen(database, "claude", "one", "working", transcript=str(claude_file(home)))
+    assert state_after(interruption(agent.last_seen - 1)) == "stuck"
+    assert state_after({"output": json.dumps(interruption(agent.last_seen + 1), separators=(",", ":"))}) == "stuck"
+    assert state_after(interruption(agent.last_seen + 1), {"type": "last-prompt"}) == "idle"
+    assert state_after(claude("a", 1, 1)) == "stuck"
+
+
+def test_only_a_person_allows_more(database):
+    agents.seen(database, "claude", "one", "working", pid=os.getpid())
+    refused = swarm("budget", "allow")
+    assert refused.code == 2 and "Only a person" in refused.err
 
 
 def test_the_log_follows_until_its_reader_leaves(database):
@@ -144,6 +167,15 @@ def test_a_gate_is_flaky_only_on_the_same_files(database):
     (journal_of("/shop").directory / "order.json").write_text('{"format": 99}')
     assert report(database, "gates").rows == [("tests", "/shop", 4, 2, 0, 2, 0.5, 2)]
     assert [row[:4] for row in report(database, "gates", "test").rows] == [("u", "tests", "/shop", 1)]
+
+
+def test_readers_that_race_index_each_event_once(database):
+    for _ in range(30):
+        journal_of("/shop").record("task.landed", task="a")
+    readers = [start_swarm("log", "-n", "0") for _ in range(4)]
+    assert [finish(each).code for each in readers] == [0] * 4
+    kinds = [each.kind for each in events.latest(database, 999)]
+    assert kinds == ["run.started", "run.progress", "run.ended"] * 30
 
 
 def test_outcomes_see_through_squashes_rebases_and_reverts(database, tmp_path):

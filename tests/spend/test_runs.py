@@ -14,7 +14,7 @@ from swarm_orchestrator.operations.run_index import catch_up
 from swarm_orchestrator.store.database import database_file, open_database
 from tests.goal.notes import Notes
 from tests.spend.transcripts import CLAUDE
-from tests.support.model_server import ModelServer, say, stall
+from tests.support.model_server import ModelServer, cut, say, stall
 from tests.support.projects import finish, start_swarm
 
 WRITE = [("declare", {"files": ["new.txt"]}), ("write", {"path": "new.txt", "content": "one\n"})]
@@ -37,6 +37,7 @@ def test_a_budget_turns_a_run_away_stops_one_midway_and_lets_it_go_on(notes, con
     script = [
         say(calls=WRITE[:1], usage=A_DOLLAR),
         say(calls=WRITE[1:], usage=A_DOLLAR),
+        cut(),
         say(calls=DONE, usage=A_DOLLAR),
     ]
     with ModelServer(script) as server:
@@ -65,7 +66,7 @@ def test_a_budget_turns_a_run_away_stops_one_midway_and_lets_it_go_on(notes, con
         text = notes.swarm(*command.split()).out
         assert "\\x1b[31m=notes" in text and "\x1b" not in text
     (row,) = csv.DictReader(io.StringIO(notes.swarm("report", "spend", "--by", "project", "--format", "csv").out))
-    assert (row["project"], row["calls"], row["costDollars"]) == (str(notes.root), "3", "3.000000")
+    assert (row["project"], row["calls"]) == (str(notes.root), "4") and 3 < float(row["costDollars"]) < 3.1
 
     with open_database() as database:
         before = [reporting.report(database, name).rows for name in ("spend", "gates", "outcomes")]

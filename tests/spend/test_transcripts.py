@@ -55,6 +55,7 @@ def test_claude_counts_each_call_once_across_blocks_subagents_and_forks(home, da
 def test_torn_bad_and_rewritten_lines(home, database):
     path, second = claude_file(home), json.dumps(claude("b", 20, 2))
     bad = ['"usage"\n', '{"usage": [[\n', claude("n", -5, 1), claude("h", 10**30, 1), claude("t", 1, 1, timestamp=7)]
+    bad += [claude(year, 1, 1, timestamp=f"{year}-06-01T00:00:00Z") for year in ("0002", "9998")]
     write(path, claude("a", 10, 1, model="odd\ud800", cwd="/\0\ud800"), *bad, second[:-20])
     count_all_spend(database)
     assert usage.since(database, "")[:3] == (1, 10, 1)

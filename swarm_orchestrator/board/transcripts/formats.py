@@ -1,6 +1,7 @@
 """Where each agent CLI keeps its transcripts, and how a line of one tells of a model call."""
 
 import os
+import time
 from collections.abc import Callable, Iterator
 from datetime import datetime
 from pathlib import Path
@@ -10,7 +11,8 @@ from swarm_orchestrator.board.usage import Tokens
 
 Record = dict[str, Any]
 LOCAL_PROVIDERS = ("ollama", "lmstudio", "oss")
-MOST_TOKENS = 10**9
+MOST_TOKENS, MOST_SKEW_SECONDS = 10**9, 86_400
+BAD_RECORD = (ValueError, TypeError, LookupError, AttributeError, OverflowError, RecursionError)
 CLAUDE_CACHED = ("cache_read_input_tokens", "cache_creation_input_tokens")
 CLAUDE_COUNTS = (("input_tokens", *CLAUDE_CACHED), ("output_tokens",), CLAUDE_CACHED[:1], CLAUDE_CACHED[1:])
 CODEX_COUNTS = (("input_tokens",), ("output_tokens",), ("cached_input_tokens",), ("cache_write_input_tokens",))
@@ -53,6 +55,8 @@ class Format(NamedTuple):
     """From a record, what earlier records of its file left behind, and that file's path."""
     helpers: Callable[[str, str], str]
     """From a session's transcript and id, the directory that holds those of its subagents."""
+    interruption: bytes | None = None
+    """What it writes when a person cuts a turn short, for which no hook is called."""
 
     def directories(self) -> list[Path]:
         home = Path(os.environ.get(self.variable) or Path.home() / self.usual).expanduser()
@@ -69,8 +73,11 @@ def _tokens(counts: Record, names: tuple[tuple[str, ...], ...]) -> Tokens:
     return Tokens._make(sum(_count(counts.get(key)) for key in keys) for keys in names)
 
 
-def _time(record: Record) -> float:
-    return datetime.fromisoformat(record["timestamp"]).timestamp()
+def time_of(record: Record) -> float:
+    """A call from the far future would count towards every budget until then."""
+    if not 0 < (at := datetime.fromisoformat(record["timestamp"]).timestamp()) < time.time() + MOST_SKEW_SECONDS:
+        raise ValueError(at)
+    return at
 
 
 def _claude(record: Record, _memory: Record, path: str) -> Iterator[Seen | Compacted]:
@@ -82,14 +89,14 @@ def _claude(record: Record, _memory: Record, path: str) -> Iterator[Seen | Compa
             request = record.get("requestId") or record.get("requestRef") or ""
             yield Seen(
                 f"{message.get('id') or record['uuid']} {request}",
-                *(_time(record), session, record.get("cwd"), "anthropic", model, _tokens(counts, CLAUDE_COUNTS)),
+                *(time_of(record), session, record.get("cwd"), "anthropic", model, _tokens(counts, CLAUDE_COUNTS)),
                 is_aside=bool(record.get("isSidechain")),
                 tier="fast" * (counts.get("speed") == "fast"),
                 written_for_an_hour=_count((counts.get("cache_creation") or {}).get("ephemeral_1h_input_tokens")),
                 searches=_count((counts.get("server_tool_use") or {}).get("web_search_requests")),
             )
         case {"compactMetadata": {"postTokens": tokens}} if not record.get("isSidechain"):
-            yield Compacted(_time(record), session, _count(tokens))
+            yield Compacted(time_of(record), session, _count(tokens))
 
 
 def _codex(record: Record, memory: Record, path: str) -> Iterator[Seen]:
@@ -126,7 +133,7 @@ def _codex(record: Record, memory: Record, path: str) -> Iterator[Seen]:
         case _:
             return
     yield Seen(
-        *(name, _time(record), memory.get("session") or Path(path).stem, memory.get("directory")),
+        *(name, time_of(record), memory.get("session") or Path(path).stem, memory.get("directory")),
         *("local" if memory.get("is_local") else "openai", payload.get("model") or memory.get("model", "unknown")),
         tokens,
         is_aside=bool(memory.get("is_aside")),
@@ -148,7 +155,7 @@ def _gemini(record: Record, memory: Record, path: str) -> Iterator[Seen]:
         match message:
             case {"type": "gemini", "id": str(name), "tokens": dict(counts)}:
                 yield Seen(
-                    *(name, _time(message), memory.get("session") or Path(path).stem, memory.get("directory")),
+                    *(name, time_of(message), memory.get("session") or Path(path).stem, memory.get("directory")),
                     *("google", message.get("model") or "unknown", _tokens(counts, GEMINI_COUNTS)),
                     is_aside=bool(memory.get("is_aside")),
                 )
@@ -161,6 +168,7 @@ FORMATS = {
         (b'"usage"', b'"compactMetadata"'),
         _claude,
         lambda path, _session: f"{path.removesuffix('.jsonl')}/subagents",
+        b'"type":"text","text":"[Request interrupted by user',
     ),
     "codex": Format(
         *("CODEX_HOME", ".codex", ("sessions", "archived_sessions")),
@@ -168,6 +176,7 @@ FORMATS = {
         (b'"token_', b'"turn_context"', b'"session_meta"', b'"task_started"'),
         _codex,
         lambda path, _session: path.rpartition("/")[0],
+        b'"type":"turn_aborted"',
     ),
     "gemini": Format(
         *("GEMINI_CLI_HOME", "", (".gemini/tmp",)),

@@ -11,7 +11,7 @@ from typing import BinaryIO, NamedTuple
 
 from swarm_orchestrator.board import usage
 from swarm_orchestrator.board.rates import Rates, cost_micros
-from swarm_orchestrator.board.transcripts.formats import FORMATS, Compacted, Format, Record, Seen
+from swarm_orchestrator.board.transcripts.formats import BAD_RECORD, FORMATS, Compacted, Format, Record, Seen
 from swarm_orchestrator.store.database import Database, Schema, storable
 
 SCHEMA = Schema(
@@ -27,7 +27,6 @@ CHECKED_BYTES, BUFFER_BYTES = 1024, 1 << 20
 # Hooks wait for the write lock, so no transaction holds more calls than this.
 BATCH = 2000
 MAX_NAME, MAX_PATH = 200, 4096
-BAD_RECORD = (ValueError, TypeError, LookupError, AttributeError, OverflowError, RecursionError)
 
 
 class Importer(NamedTuple):
