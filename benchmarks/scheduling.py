@@ -48,6 +48,12 @@ class IdleHands:
     def work(self, state: State, task: TaskState) -> None:
         self._record("worker.ended", task=task.id, status="done", cause=None, tree=task.id, declared=[], removes=None)
 
+    def perform(self, state: State, task: TaskState) -> None:
+        self._record("step.finished", task=task.id, status="done")
+
+    def review(self, state: State, task: str) -> None:
+        self._record("review.ended", task=task, tree=task, reviews=[])
+
     def _accept(self, id: str, onto: str, tree: str) -> None:
         facts = {"candidate": next(self._numbers), "onto": onto, "tree": tree}
         self._record("candidate.assessed", task=id, verdict="accepted", failure="", **facts)

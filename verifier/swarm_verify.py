@@ -64,6 +64,8 @@ KINDS_BY_SEVERITY = {
         "oracle-edited",
         "refused-on-reach",
         "refused-on-bond",
+        "objection",
+        "unreviewed",
     ),
     "gap": (
         "already-failing",
@@ -357,14 +359,16 @@ def _plan(events: Sequence[Event]) -> Event:
 
 def _left_to_do(events: Sequence[Event]) -> dict[str, Optional[Event]]:
     """The plan's tasks that have not landed, each with how it ended if it did."""
-    landed = {each["task"] for each in _of_type(events, "task.landed")}
+    landed = {each["task"] for each in events if each["type"] in ("task.landed", "step.finished")}
     ended = {each["task"]: each for each in _of_type(events, "task.ended")}
     return {task["id"]: ended.get(task["id"]) for task in _plan(events)["tasks"] if task["id"] not in landed}
 
 
 def _unfinished_tasks(events: Sequence[Event]) -> list[str]:
     left = _left_to_do(events)
-    causes = [f"Task '{id}' did not land. {end['message']}" for id, end in left.items() if end]
+    steps = {task["id"] for task in _plan(events)["tasks"] if "kind" in task.get("manner", ())}
+    wording = {False: "Task '{}' did not land. {}", True: "Step '{}' did not finish. {}"}
+    causes = [wording[id in steps].format(id, end["message"]) for id, end in left.items() if end]
     unreached = [id for id, end in left.items() if not end]
     more = f" and {len(unreached) - LINES_NAMED} more" * (len(unreached) > LINES_NAMED)
     return causes + [f"These tasks were not done: {', '.join(unreached[:LINES_NAMED])}{more}."] * bool(unreached)
@@ -391,7 +395,9 @@ def _whole_goal(events: Sequence[Event], whole: _Attempt, attempts: Mapping[int,
 
     gates = [excused(gate) for gate in whole.gates]
     findings = [finding for gate in gates for finding in _gate_findings(gate)]
-    if not left and not whole.candidate["paths"]:
+    manners = {task["id"]: task.get("manner", {}) for task in _plan(events)["tasks"]}
+    # A workflow of commands and readers need not change anything.
+    if not left and not whole.candidate["paths"] and any("kind" not in manner for manner in manners.values()):
         findings.append(_finding("no-change", "ratchet", "The tasks together change nothing. Check the plan."))
     seen = {(finding.kind, finding.path, finding.message) for finding in findings}
     refused = [end for end in left.values() if end and end["candidate"]]
@@ -399,12 +405,33 @@ def _whole_goal(events: Sequence[Event], whole: _Attempt, attempts: Mapping[int,
         attempt, has_landed = attempts[end["candidate"]], end["type"] == "task.landed"
         # Gaps are measured anew on the whole, and so are lines that only a later task's tests run.
         is_reached_now = not attempt.marks("unpinned").isdisjoint(whole.marks("pinned"))
+        # A test that was meant to fail runs again on the whole, and the tasks after it answer for any edit to it.
+        was_to_fail = has_landed and manners.get(end["task"], {}).get("expects_failure")
         for each in attempt.findings:
             is_settled = each.severity == "gap" or (each.kind == "unreached-patch" and is_reached_now)
+            is_settled = is_settled or (bool(was_to_fail) and each.kind == "new-failure")
             if not is_settled and (each.kind, each.path, each.message) not in seen:
                 where = f"In task '{end['task']}'" + ", which did not land" * (not has_landed)
                 findings.append(each._replace(message=f"{where}: {each.message}", gate=f"task:{end['task']}"))
     return _Attempt(whole.candidate, gates, findings)
+
+
+def _review_findings(events: Sequence[Event], standing: Event, has_passed: bool) -> Iterator[Finding]:
+    """The last review of each part stands. A review can only ever add a finding."""
+    last = {each["task"]: each for each in _of_type(events, "review.ended")}
+    whole = standing.get("task")
+    parts = {whole, *(each["task"] for each in _of_type(events, "task.landed"))}
+    for task, event in last.items():
+        for review in event["reviews"] if task in parts else ():
+            who = f"The {review['role']} ({review['by']})" + f" of task '{task}'" * (task != whole)
+            place = {"path": review.get("path"), "detail": review.get("words")}
+            if review["status"] == "blocked":
+                yield _finding("objection", "review", f"{who} objects. Read why, and mend or approve.", place)
+            elif review["status"] != "done":
+                yield _finding("unreviewed", "review", f"{who} gave no answer. Review the change yourself.", place)
+    is_reviewed = whole in last and last[whole]["tree"] == standing["tree"]
+    if has_passed and standing["paths"] and _of_type(events, "review.required") and not is_reviewed:
+        yield _finding("unreviewed", "review", "The change as it stands was never reviewed. Review it yourself.")
 
 
 def _gate_status(gate: Event, findings: Sequence[Finding]) -> str:
@@ -465,8 +492,10 @@ def assess(events: Sequence[Event]) -> Assessment:
 
     if any(start["policy"]["strict"] for start in _of_type(events, "run.started")):
         findings = [f._replace(severity="review") if f.severity == "gap" else f for f in findings]
-    severities = {finding.severity for finding in findings}
     causes = _causes(events, attempt)
+    has_passed = not causes and all(finding.severity != "refuse" for finding in findings)
+    findings = [*findings, *_review_findings(events, standing, has_passed)] if standing else findings
+    severities = {finding.severity for finding in findings}
     if "refuse" in severities:
         verdict = "refused"
     elif causes:

@@ -6,7 +6,7 @@ import re
 import tomllib
 from collections.abc import Mapping
 from datetime import datetime
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
 
@@ -28,6 +28,7 @@ USER_ONLY += ("budget",)
 ADDITIVE = ("immutable", "allow_paths", "allow_env")
 FROM_ENVIRONMENT = (
     "model",
+    "review_model",
     "local_endpoint",
     "max_tokens",
     "max_cost",
@@ -53,6 +54,7 @@ class GateSettings(_Section):
     coverage: str | None = None
     blocking: bool = True
     behavioral: bool = False
+    must_pass: bool = False
     bond: dict[str, str] = {}
     timeout_minutes: float = Field(default=30, gt=0)
 
@@ -68,6 +70,8 @@ class GateSettings(_Section):
     def _coverage_needs_results(self) -> "GateSettings":
         if self.writes_coverage and not self.writes_junit:
             raise ValueError("coverage counts only beside JUnit XML, so set `junit` or write to $SWARM_JUNIT")
+        if self.must_pass and self.writes_junit:
+            raise ValueError("`must_pass` goes by the exit code, so it cannot go with JUnit XML")
         return self
 
     @property
@@ -156,6 +160,7 @@ class BudgetSettings(_Section):
 
 class Settings(_Section):
     model: str | None = None
+    review_model: str | None = None
     auto_model: bool = False
     model_ladder: tuple[str, ...] = ()
     tool_protocol: Literal["auto", "text", "schema"] = "auto"
@@ -185,6 +190,7 @@ class Settings(_Section):
     detect_gates: bool = True
     tests: SuiteSettings = SuiteSettings()
     gates: dict[str, GateSettings] = {}
+    verify: dict[Literal["build", "test", "lint"], Annotated[str, Field(min_length=1)]] = {}
     rules: dict[str, Any] = {}
     """The repository's. The `rules` package checks them, since hooks cannot wait for pydantic."""
     groups: dict[str, dict[str, GroupMember]] = {}
@@ -201,7 +207,7 @@ def load_settings(flags: Mapping[str, Any], project_file: bytes | None) -> Setti
     for key in USER_ONLY:
         if key in project:
             raise UsageError(f"{PROJECT_FILE} cannot set `{key}`: a repository does not choose it. Use {user_file}.")
-    if "://" in f"{project.get('model')} {project.get('model_ladder')}":
+    if "://" in f"{project.get('model')} {project.get('review_model')} {project.get('model_ladder')}":
         raise UsageError(f"{PROJECT_FILE} cannot put a URL in `model`: keys would be sent there. Use --model.")
     environment = {key: text for key in FROM_ENVIRONMENT if (text := os.environ.get(f"SWARM_{key.upper()}"))}
     layers = [
@@ -214,7 +220,10 @@ def load_settings(flags: Mapping[str, Any], project_file: bytes | None) -> Setti
         raise UsageError(f"{user_file} cannot set `rules`. Yours go in {user_file.with_name('rules.toml')}.")
     merged: dict[str, Any] = {}
     for source, layer in layers:
-        for key, value in validated(layer, source).model_dump(exclude_unset=True).items():
+        given = validated(layer, source).model_dump(exclude_unset=True)
+        for name, command in given.get("verify", {}).items():
+            given.setdefault("gates", {})["tests" if name == "test" else name] = {"command": command, "must_pass": True}
+        for key, value in given.items():
             if key in merged and key in ADDITIVE:
                 value = (*merged[key], *value)
             elif key in merged and isinstance(value, dict):

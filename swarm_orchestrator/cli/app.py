@@ -30,6 +30,8 @@ SECTIONS = {
     },
     "Plans and runs": {
         "plan": "parallel",
+        "workflow": "workflow",
+        "trial": "trial",
         "resume": "runs",
         "revise": "revise",
         "apply": "revise",

@@ -5,7 +5,7 @@ from typing import Any, BinaryIO
 import click
 
 from swarm_orchestrator.base.errors import UsageError
-from swarm_orchestrator.cli.options import judging_options
+from swarm_orchestrator.cli.options import budget_options, endpoint_option, judging_options, review_option
 
 
 @click.command()
@@ -15,11 +15,14 @@ from swarm_orchestrator.cli.options import judging_options
 @click.option(
     "--fetch", "remote", metavar="REMOTE", help="Fetch --base and --head from here, down to their merge base."
 )
+@review_option
+@endpoint_option
+@budget_options
 @judging_options
 def ci(
     patch: BinaryIO | None, head: str | None, pr: str | None, remote: str | None, as_json: bool, **flags: Any
 ) -> int:
-    """Judge anybody's change in a fresh checkout. No model."""
+    """Judge anybody's change in a fresh checkout. No model, unless you ask for a review."""
     if sum(each is not None for each in (patch, head, pr)) != 1:
         raise UsageError("Name the change with either --patch FILE or --head REF, or with --pr NUMBER.")
     has_base = click.get_current_context().get_parameter_source("base") != click.core.ParameterSource.DEFAULT

@@ -35,6 +35,26 @@ def project_named(workspace: Path | None) -> str | None:
 only_workspace_option = click.option(
     "--workspace", type=click.Path(exists=True, path_type=Path), metavar="DIR", help="Only this repository."
 )
+
+
+def _verify(context: click.Context, option: click.Parameter, command: str | None) -> None:
+    if command is not None:
+        context.params.setdefault("verify", {})[str(option.name).removeprefix("verify_")] = command
+
+
+def _yes(context: click.Context, _option: click.Parameter, is_given: bool) -> None:
+    if is_given:
+        context.params["yes"] = True
+
+
+yes_option = click.option("--yes", is_flag=True, expose_value=False, callback=_yes, help="Never stop to ask.")
+review_option = click.option("--review-model", metavar="PROVIDER:ID", help="Reviews the change once the gates pass.")
+endpoint_option = click.option("--local-endpoint", metavar="URL", help="The server for a local: model.")
+budget_options = together(
+    click.option("--max-tokens", type=int, metavar="N", help="Tokens for the whole run. Default: 5,000,000."),
+    click.option("--max-cost", type=float, metavar="USD", help="Dollars for the whole run."),
+    click.option("--max-wall-minutes", type=float, metavar="N", help="Minutes for the workers. Default: 120."),
+)
 workspace_option = click.option(
     "--workspace", type=click.Path(path_type=Path), default=".", metavar="DIR", help="The repository. Default: here."
 )
@@ -53,6 +73,12 @@ gate_options = together(
     click.option("--strict", is_flag=True, default=None, help="Gaps need review."),
     click.option("--immutable", multiple=True, metavar="GLOB", help="Refuse any change to these paths."),
     click.option("--gate", "gates", multiple=True, metavar="NAME=CMD", callback=_gates, help="Add a gate of your own."),
+    *(
+        click.option(
+            f"--verify-{name}", metavar="CMD", expose_value=False, callback=_verify, help=f"The {name} command."
+        )
+        for name in ("build", "test", "lint")
+    ),
     click.option("--no-mutation", "mutation", flag_value=False, default=None, help="Do not mutate the added lines."),
     click.option("--python", metavar="PATH", help="The interpreter for the project's tests."),
     click.option("--allow-network", is_flag=True, default=None, help="Let sandboxed code use the network."),
@@ -73,16 +99,15 @@ worker_options = together(
     click.option("--model", metavar="PROVIDER:ID", help="anthropic:, openai:, local:, or any litellm provider."),
     click.option("--auto-model", is_flag=True, default=None, help="Start cheap; move up when the gates say no."),
     click.option("--agent", metavar="NAME", help="claude, codex or gemini (with :MODEL if you like), or cmd:COMMAND."),
-    click.option("--local-endpoint", metavar="URL", help="The server for a local: model."),
-    click.option("--max-tokens", type=int, metavar="N", help="Tokens for the whole run. Default: 5,000,000."),
-    click.option("--max-cost", type=float, metavar="USD", help="Dollars for the whole run."),
-    click.option("--max-wall-minutes", type=float, metavar="N", help="Minutes for the workers. Default: 120."),
+    endpoint_option,
+    budget_options,
 )
 
-work_options = together(
+task_options = together(
     click.option("--include-dirty", is_flag=True, help="Start from your uncommitted edits too."),
     click.option("--include-prompts", is_flag=True, help="Put prompts and model text in the bundle."),
-    worker_options,
+    review_option,
     click.option("--attempts", type=int, metavar="N", help="Rounds of work and gates. Default: 3."),
-    click.option("--yes", is_flag=True, expose_value=False, help="Never stop to ask."),
+    yes_option,
 )
+work_options = together(worker_options, task_options)

@@ -9,7 +9,7 @@ import click
 
 from swarm_orchestrator.base.errors import UsageError
 from swarm_orchestrator.cli.app import IMPLIED, MODULES, is_a_command_line
-from swarm_orchestrator.cli.options import judging_options, work_options
+from swarm_orchestrator.cli.options import concurrency_option, judging_options, work_options
 
 MAX_TASK_BYTES = 1_000_000
 ISSUE_PREFIXES = ("gh:", "gl:")
@@ -18,6 +18,10 @@ ISSUE_PREFIXES = ("gh:", "gl:")
 @click.command()
 @click.argument("words", nargs=-1, metavar="TASK")
 @click.option("-f", "--file", type=click.File("rb"), metavar="FILE", help="Read the task from a file, or - for stdin.")
+@click.option("--workflow", metavar="NAME", help="Run a workflow, by name or file. `swarm workflow list` names them.")
+@click.option("--plan", type=click.File("rb"), metavar="FILE", help="For a workflow: your specification, or TOML plan.")
+@click.option("--dry-run", is_flag=True, help="Show the workflow's graph, and run nothing.")
+@concurrency_option
 @work_options
 @judging_options
 @click.pass_context
@@ -26,6 +30,9 @@ def run(
     /,
     words: tuple[str, ...],
     file: BinaryIO | None,
+    workflow: str | None,
+    plan: BinaryIO | None,
+    dry_run: bool,
     include_dirty: bool,
     include_prompts: bool,
     as_json: bool,
@@ -34,12 +41,19 @@ def run(
     """Make one change on a new branch. `swarm "task"` is the same."""
     if context.obj is IMPLIED and words:
         _refuse_mistyped_command(words[0])
+    if workflow is not None:
+        from swarm_orchestrator.cli.workflow import start
+
+        text = task_text(words, file, flags["workspace"]) if words or file else ""
+        return start(workflow, text, plan, dry_run, (include_dirty, include_prompts), as_json, flags)
+    if plan or dry_run:
+        raise UsageError(f"{'--plan' if plan else '--dry-run'} goes with --workflow NAME. See `swarm workflow list`.")
     if not words and not file and not as_json and sys.stdin.isatty() and sys.stdout.isatty():
         from swarm_orchestrator.cli.session import hold_session
         from swarm_orchestrator.operations.work import Options
 
         return hold_session(flags, Options(include_dirty, include_prompts))
-    text = _task_text(words, file, flags["workspace"])
+    text = task_text(words, file, flags["workspace"])
 
     from swarm_orchestrator.cli.terminal import show_result, watched
     from swarm_orchestrator.operations.work import Options, run_task
@@ -62,7 +76,7 @@ def _refuse_mistyped_command(first: str) -> None:
     raise UsageError(f"There is no command '{first}'. {suggestion}")
 
 
-def _task_text(words: tuple[str, ...], file: BinaryIO | None, workspace: Path) -> str:
+def task_text(words: tuple[str, ...], file: BinaryIO | None, workspace: Path) -> str:
     if len(words) > 1:
         raise UsageError('Put the task in quotes, as one argument: swarm "...".')
     if bool(words) == bool(file):

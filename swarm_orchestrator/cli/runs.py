@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from swarm_orchestrator.base.errors import SwarmError
-from swarm_orchestrator.cli.options import concurrency_option, json_option, worker_options, workspace_option
+from swarm_orchestrator.cli.options import concurrency_option, json_option, worker_options, workspace_option, yes_option
 
 if TYPE_CHECKING:
     from swarm_orchestrator.operations.runs import RunInfo
@@ -23,7 +23,7 @@ run_argument = click.argument("name", required=False, metavar="[RUN]")
 @workspace_option
 @click.option("--bundle", type=Path, metavar="DIR", help="Where to write the bundle.")
 @json_option
-@click.option("--yes", is_flag=True, expose_value=False, help="Never stop to ask.")
+@yes_option
 @click.option("-m", "--message", default="", metavar="TEXT", help="Tell this to the workers that were interrupted.")
 @concurrency_option
 @worker_options

@@ -14,7 +14,7 @@ from swarm_orchestrator.base.redaction import Redactor
 from swarm_orchestrator.cli.terminal import Screen, watched
 from swarm_orchestrator.operations.run import RunRequest, Subject
 from swarm_orchestrator.operations.session import Session
-from swarm_orchestrator.operations.staffing import Staffing
+from swarm_orchestrator.operations.staffing import require_staff
 from swarm_orchestrator.operations.work import Options
 from swarm_orchestrator.reports.result import Result, headline
 from swarm_orchestrator.reports.summary import STYLES, cost_text, verdict_lines
@@ -136,7 +136,7 @@ def hold_session(flags: dict[str, Any], options: Options) -> int:
         raise UsageError('--bundle and --oracle belong to one task. Give it: swarm "..."')
     with watched(dict(flags), narrated=False) as request:
         subject = Subject.of(request)
-    Staffing(subject.settings, needs_a_planner=False)  # Says now, and not after the first task, if there is no model.
+    require_staff(subject.settings)
     with _history():
         Prompt(Session(subject, options), flags).loop()
     return 0

@@ -4,7 +4,8 @@ import json
 import select
 import signal
 import sys
-from collections.abc import Iterator
+import time
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
@@ -65,10 +66,20 @@ def watched(
                 lines = [(narrator.activity, ""), *narrator.graph()]
                 spinner.update(Text("\n").join(Text(printable(text), style) for text, style in lines))
 
+        @contextmanager
+        def terminal(text: str) -> Iterator[Callable[[float], str | None]]:
+            with ExitStack() as asking:
+                if spinner:
+                    spinner.stop()
+                    asking.callback(spinner.start)
+                _show_question(text)
+                yield _typed_line
+
         for number in STOP_SIGNALS:
             if signal.getsignal(number) is not signal.SIG_IGN or number == signal.SIGINT:
                 resources.callback(signal.signal, number, signal.signal(number, lambda *_: cancellation.cancel()))
         workspace, base = flags.pop("workspace", Path()), flags.pop("base", "HEAD")
+        may_wait, is_attended = not flags.pop("yes", False), sys.stdin.isatty() and sys.stderr.isatty()
         try:
             yield RunRequest(
                 workspace,
@@ -78,6 +89,8 @@ def watched(
                 [on_event] * narrated,
                 cancellation,
                 on_text=speech.add if is_streaming else None,
+                terminal=terminal if is_attended else None,
+                may_wait=may_wait,
             )
         except SwarmError:
             # The terminal sends Ctrl-C to git as well, whose failure is then no news.
@@ -86,13 +99,25 @@ def watched(
             raise
 
 
-def question(text: str, cancellation: Cancellation) -> str:
+def _show_question(text: str) -> None:
     Screen(sys.stderr).show([("", ""), *((line, "bold") for line in text.splitlines())])
     print("> ", end="", file=sys.stderr, flush=True)
-    # Ctrl-C only sets a flag here, so a plain read would wait for ever.
-    while not select.select([sys.stdin], [], [], POLL_S)[0]:
+
+
+def _typed_line(seconds: float) -> str | None:
+    """Ctrl-C only sets a flag here, so a plain read would wait for ever."""
+    if not select.select([sys.stdin], [], [], seconds)[0]:
+        return None
+    line = sys.stdin.buffer.readline()
+    time.sleep(seconds * (not line))  # At the end of input, which would otherwise be read in a busy loop.
+    return line.decode(errors="replace").strip()
+
+
+def question(text: str, cancellation: Cancellation) -> str:
+    _show_question(text)
+    while (line := _typed_line(POLL_S)) is None:
         cancellation.check()
-    return sys.stdin.buffer.readline().decode(errors="replace").strip() or NO_ANSWER
+    return line or NO_ANSWER
 
 
 def show_outcome(outcome: Outcome, as_json: bool) -> int:

@@ -6,14 +6,20 @@ from swarm_orchestrator.controller.checks import PREFIX
 from swarm_orchestrator.controller.history import assessment_of
 from swarm_orchestrator.controller.notes import Notes
 from swarm_orchestrator.controller.plan import Plan, Task
-from swarm_orchestrator.controller.state import Judgement, State, TaskState
+from swarm_orchestrator.controller.reviews import objections_to
+from swarm_orchestrator.controller.state import GOAL, Judgement, State, TaskState
 from swarm_orchestrator.workers.briefing import objections
-from swarm_orchestrator.workers.role import Role
 from swarm_verify import Assessment, Event
 
 MAX_INTENTS, MAX_INTENT_CHARACTERS = 8, 2000
 CHECK_OUTPUT_LINES = 25
 DISPUTE = "You cannot see or change a check. If one contradicts its requirement, finish as blocked and say why."
+ANSWER = (
+    "Mend what is right in that, then finish as done, with a summary of only what you changed. If the objection is "
+    "wrong, change nothing, and finish as blocked with your reason: a person will decide."
+)
+NOT_REPRODUCED = "No new test fails, so the bug is not shown. Make one fail because of it, or finish as blocked."
+ONLY_THE_NEW = "Only your new test may fail, and nothing else may be refused."
 AS_TOML = """\
 You have no `submit` tool. Print the plan, and nothing else, as TOML:
 
@@ -34,10 +40,31 @@ check = "python -m pytest -q checks/test_pages.py"
 """
 
 
-def for_planner(goal: str, surroundings: str, role_in_text: Role | None) -> str:
-    """A program has no system prompt and no tools of ours, so it is given the role as text."""
-    parts = [f"Goal:\n{goal}", surroundings]
-    return "\n\n".join([role_in_text.text.strip(), *parts, AS_TOML] if role_in_text else parts)
+def outputs_of(steps: Iterable[Task], notes: Notes) -> list[str]:
+    return [
+        f"From the step '{each.id}':\n{notes.outputs[each.id].strip()}" for each in steps if each.id in notes.outputs
+    ]
+
+
+def for_step(plan: Plan, step: Task, notes: Notes) -> list[str]:
+    own = [f"Your part:\n{step.prompt.strip()}"] * (step.prompt != plan.goal)
+    return [f"Request:\n{plan.goal}", *outputs_of(plan.before(step), notes), *own]
+
+
+def for_reviewer(plan: Plan, notes: Notes, state: State, id: str) -> list[str]:
+    """Of a task, or of the whole."""
+    own, task = plan.task(id), state.tasks.get(id)
+    parts = [f"Request:\n{plan.goal}", *outputs_of(plan.before(own) if own else plan.tasks, notes)]
+    if own and own.prompt != plan.goal:
+        parts.append(f"This change is one task of that, and others do the rest:\n{own.prompt.strip()}")
+    if task and task.proposal:
+        return [*parts, f"Its author says:\n{notes.summary(task.proposal.rounds)}"]
+    done = (each.proposal for each in state.tasks.values() if each.outcome == "landed" and each.proposal)
+    return [*parts, *(f"An author says:\n{_cut(notes.summary(each.rounds))}" for each in list(done)[-MAX_INTENTS:])]
+
+
+def for_answering(events: Sequence[Event], id: str) -> str:
+    return "\n\n".join(["The gates passed the change, and then it was reviewed.", *objections_to(events, id), ANSWER])
 
 
 def for_revision(notes: Notes, state: State, events: Sequence[Event]) -> str:
@@ -62,16 +89,19 @@ def for_task(plan: Plan, notes: Notes, state: State, task: TaskState, events: Se
     """The first message of a task's worker, or of its repair's."""
     by_id = {each.id: each for each in plan.tasks}
     if task.id not in by_id:
-        parts = [_goal_repair(plan, task, events), _intents("The work so far", plan.tasks, notes, state)]
+        parts = [_goal_repair(plan, task, events), *outputs_of(plan.tasks, notes)]
+        parts.append(_intents("The work so far", plan.tasks, notes, state))
     else:
-        own = by_id[task.id]
+        own, writers = by_id[task.id], [each for each in plan.tasks if each.manner.kind == "change"]
         parts = [f"Task:\n{own.prompt.strip()}"]
         if not own.prompt.strip().startswith(plan.goal.strip()):
-            others = " Others are doing its other tasks, so do only yours." * (len(plan.tasks) > 1)
+            others = " Others are doing its other tasks, so do only yours." * (len(writers) > 1)
             parts.append(f"It is part of this goal.{others}\n{plan.goal.strip()}")
+        parts += outputs_of(plan.before(own), notes) if notes.outputs else []
         served = [f"- {each.text}" for each in plan.requirements if own in plan.covering(each)]
         parts += ["\n".join(["Checks will test these requirements when the goal is complete:", *served])] * bool(served)
-        parts.append(_intents("Already done, and in your files", [by_id[id] for id in own.needs], notes, state))
+        seen = [by_id[id] for id in own.needs if task.repairs or id != own.manner.blind_to]
+        parts.append(_intents("Already done, and in your files", seen, notes, state))
         if task.repairs and task.mends:
             parts.append(_repair(plan, notes, state, task, task.mends, events))
     parts += [f"Declared for you already: {', '.join(task.files)}"] * bool(task.files)
@@ -90,6 +120,8 @@ def failed_checks(plan: Plan, assessment: Assessment) -> list[str]:
 
 def _goal_repair(plan: Plan, task: TaskState, events: Sequence[Event]) -> str:
     assert task.mends and task.mends.candidate
+    if task.mends.verdict != "refused":
+        return f"Task:\nThe work for this goal is in your files.\n{plan.goal}\n\n{for_answering(events, GOAL)}"
     assessment = assessment_of(events, task.mends.candidate)
     lines = ["Task:", "Every task of this goal has landed, but the whole falls short. Put it right."]
     return "\n".join([*lines, *objections(assessment), *failed_checks(plan, assessment), "", f"Goal:\n{plan.goal}"])
@@ -106,12 +138,14 @@ def _repair(plan: Plan, notes: Notes, state: State, task: TaskState, cause: Judg
     created = [each for each in events if each["type"] == "repair.created" and each["task"] == task.id]
     others = [each for each in plan.tasks if each.id in created[-1]["against"]]
     lines += ["", _intents("The other work", others, notes, state), "Keep what both sides meant to do."]
+    if task.manner.blind_to:
+        lines.append("These tests were written without sight of the code. The specification says which is wrong.")
     return "\n".join(lines)
 
 
 def _intents(heading: str, tasks: Iterable[Task], notes: Notes, state: State) -> str:
     lines = []
-    for task in list(tasks)[-MAX_INTENTS:]:
+    for task in [each for each in tasks if each.manner.kind == "change"][-MAX_INTENTS:]:
         proposal = state.tasks[task.id].proposal
         summary = notes.summary(proposal.rounds) if proposal else ""
         lines.append(f"- {task.id}: {_cut(task.prompt)}" + f"\n  Its worker said: {_cut(summary)}" * bool(summary))

@@ -25,13 +25,16 @@ CHECKS_AT_ONCE = 4
 
 
 @dataclass(frozen=True)
-class _OnTheWhole:
+class OnTheWhole:
     """A check compares the goal's base with its result, whichever part is being judged."""
 
-    gate: OracleGate
+    gate: Gate
     whole: Candidate
-    turns: threading.Semaphore
-    answer: Answer = "task"
+    turns: threading.Semaphore = field(default_factory=threading.Semaphore)
+
+    @property
+    def answer(self) -> Answer:
+        return self.gate.answer
 
     @property
     def name(self) -> str:
@@ -113,7 +116,7 @@ class Checks:
             if name not in self._gates:
                 self._gates[name] = self.lineup.oracle_gate(self._kept(name))
         turns = threading.Semaphore(CHECKS_AT_ONCE)
-        return [_OnTheWhole(self._gates[name], whole, turns) for name in self._fixed()]
+        return [OnTheWhole(self._gates[name], whole, turns) for name in self._fixed()]
 
     def _kept(self, name: str) -> Oracle:
         """As an earlier sitting fixed it. Without a sandbox, a worker could have reached the run's files."""

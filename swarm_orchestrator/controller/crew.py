@@ -1,24 +1,38 @@
 """The workers of a run, each in a worktree of its own, and taking in each round of their work."""
 
-from collections.abc import Callable, Iterator
 from concurrent.futures import wait
-from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from swarm_orchestrator.base.errors import Cancelled
 from swarm_orchestrator.controller import briefs
+from swarm_orchestrator.controller.decisions import NOT_REPRODUCED, attempts_of
 from swarm_orchestrator.controller.hiring import Hiring, Opening
 from swarm_orchestrator.controller.history import assessment_of
 from swarm_orchestrator.controller.notes import Notes, Round
+from swarm_orchestrator.controller.people import Advisers
+from swarm_orchestrator.controller.plan import Plan
 from swarm_orchestrator.controller.scheduler import CANCELLED
 from swarm_orchestrator.controller.state import State, TaskState
 from swarm_orchestrator.controller.worktrees import Worktrees
 from swarm_orchestrator.evidence.journal import Journal
-from swarm_orchestrator.system.clone import PrivateClone, remove_tree
+from swarm_orchestrator.system.clone import PrivateClone
 from swarm_orchestrator.system.snapshot import snapshot
 from swarm_orchestrator.workers import briefing
 from swarm_orchestrator.workers.protocol import Ending, Worker
-from swarm_orchestrator.workers.role import ENGINEER, Role
+from swarm_orchestrator.workers.role import ENGINEER, writer
+from swarm_orchestrator.workers.script import ScriptWorker
+
+# A program cannot declare files as it goes, so a tester's are all that look like tests.
+TEST_FILES = (
+    "**/tests/**",
+    "**/test/**",
+    "**/__tests__/**",
+    "**/spec/**",
+    "**/test_*",
+    "**/*_test.*",
+    "**/*.test.*",
+    "**/*.spec.*",
+)
 
 
 @dataclass
@@ -28,6 +42,7 @@ class Crew:
     journal: Journal
     notes: Notes
     worktrees: Worktrees
+    advisers: Advisers
     attempts: int
     seed: str | None = None
     """In a revision, the tree of the work that is being revised."""
@@ -35,31 +50,29 @@ class Crew:
     _trees: dict[str, str] = field(default_factory=dict)
     """Each worker's files as its current round found them."""
 
-    @property
-    def plans_in_text(self) -> bool:
-        return not self.hiring.staff.models
-
-    @contextmanager
-    def reader(
-        self, name: str, role: Role, commit: str, goal: str, ask: Callable[[str], str] | None
-    ) -> Iterator[tuple[Worker, str]]:
-        """A worker that can change nothing, and what it should know of the repository."""
-        worktree = self.clone.checkout(self.clone.tree_of(commit), commit)
-        opening = Opening(name, name, role, worktree, self.hiring.furnish(worktree), is_planner=True, ask=ask)
-        yield self.hiring.hire(opening), self.hiring.surroundings(opening, goal)
-        wait([opening.workplace])
-        remove_tree(worktree.path.parent)
-
     def work(self, state: State, task: TaskState) -> None:
-        worker, opening = self._hired.get(task.worker) or self._hire(task)
+        plan = self.notes.plans[state.plans - 1]
+        worker, opening = self._hired.get(task.worker) or self._hire(task, plan)
+        is_a_script = isinstance(worker, ScriptWorker)
         try:
-            ending = worker.work(task.attempt, self._prompt(state, task, opening))
+            ending = worker.work(task.attempt, plan.goal if is_a_script else self._prompt(state, task, opening))
         except Cancelled:
             ending = Ending("stopped", CANCELLED, "cancelled")
         wait([opening.workplace])
+        # A command that names no files runs for its output, and what it leaves behind is not work.
+        if is_a_script and not task.files:
+            opening.worktree.restore()
         tree = self._trees[task.worker] = snapshot(opening.worktree)
+        if isinstance(worker, ScriptWorker) and ending.status == "done":
+            self.notes.keep_output(task.id, f"$ {worker.script}\n{ending.summary}")
+            ending = replace(ending, summary=f"Made by: {worker.script}")
         round = Round(task.id, ending, self.save_patch(task, tree))
         self.notes.keep_round(f"{task.worker}/{task.attempt}", round)
+        may_change_nothing = is_a_script or (task.manner.blind_to and not task.repairs and task.attempt == 1)
+        if may_change_nothing and ending.status == "done" and not round.work:
+            self.dismiss(task)
+            self.journal.record("step.finished", task=task.id, status="done" if is_a_script else "skipped")
+            return
         self.journal.record(
             "worker.ended",
             task=task.id,
@@ -84,7 +97,7 @@ class Crew:
             self._hired.pop(name, None)
             self.worktrees.close(name, self._trees.pop(name, None))
 
-    def _hire(self, task: TaskState) -> tuple[Worker, Opening]:
+    def _hire(self, task: TaskState, plan: Plan) -> tuple[Worker, Opening]:
         seed = (task.mends.tree if task.repairs else None) if task.mends else self.seed
         worktree = self.worktrees.open(task.worker, task.start, seed)
         self._trees[task.worker] = task.proposal.tree if task.proposal else seed or worktree.tree
@@ -94,8 +107,26 @@ class Crew:
 
         workplace = self.hiring.furnish(worktree)
         opening = Opening(task.worker, task.id, ENGINEER, worktree, workplace, task.files, has_new_edits=has_new_edits)
-        self._hired[task.worker] = self.hiring.hire(opening), opening
-        return self._hired[task.worker]
+        own, manner = plan.task(task.id), task.manner
+        if own and own.manner.command and not task.repairs:
+            tries = (manner.retries or 0) + 1
+            worker: Worker = ScriptWorker(self.hiring.post(opening), own.manner.command, tries, manner.timeout_minutes)
+        else:
+            opening = self._as_its_step_says(opening, task, plan)
+            worker = self.hiring.hire(opening)
+        self._hired[task.worker] = worker, opening
+        return worker, opening
+
+    def _as_its_step_says(self, opening: Opening, task: TaskState, plan: Plan) -> Opening:
+        own, manner, ask = plan.task(task.id), task.manner, None
+        if own and manner.asks:
+            ask = self.advisers.the_role(manner.asks, task.id, task.start, briefs.for_step(plan, own, self.notes))
+        # When a tester's work fails against the code, either may be wrong, and it takes an engineer to see both.
+        is_a_tester = bool(manner.blind_to) and not task.repairs
+        role = writer(ENGINEER.name if manner.blind_to and task.repairs else manner.role, may_ask=bool(ask))
+        opening = replace(opening, role=role, ask=ask, model=manner.model, is_blind=is_a_tester)
+        needs_room = is_a_tester and not self.hiring.is_for_a_model(opening)
+        return replace(opening, files=TEST_FILES) if needs_room else opening
 
     def _prompt(self, state: State, task: TaskState, opening: Opening) -> str:
         plan, events = self.notes.plans[state.plans - 1], self.journal.events
@@ -106,7 +137,12 @@ class Crew:
             # What a repair must look at is named by the failure, and not by the task.
             own = next((each.prompt for each in plan.tasks if each.id == task.id and not task.mends), brief)
             return f"{brief}\n\n{self.hiring.surroundings(opening, ' '.join([own, *task.files]))}"
+        if task.is_answering:
+            return briefs.for_answering(events, task.id)
+        if task.judgement.verdict == NOT_REPRODUCED:
+            return briefs.NOT_REPRODUCED
         assessment = assessment_of(events, task.judgement.candidate)
         if task.fallback:
             return briefing.strengthening(assessment)
-        return briefing.feedback(assessment, briefs.failed_checks(plan, assessment), self.attempts - task.attempt + 1)
+        more = [*briefs.failed_checks(plan, assessment), *[briefs.ONLY_THE_NEW] * task.manner.expects_failure]
+        return briefing.feedback(assessment, more, attempts_of(task, self.attempts) - task.attempt + 1)

@@ -5,10 +5,12 @@ from dataclasses import dataclass
 from typing import Literal
 
 from swarm_orchestrator.controller.overlap import collide
-from swarm_orchestrator.controller.state import HARD_STOPS, STOPS, Judgement, State, TaskState, apply
+from swarm_orchestrator.controller.state import GOAL, HARD_STOPS, STOPS, Judgement, State, TaskState, apply
 
 MAX_REPAIRS = 2
-DELIVERABLE = ("accepted", "needs-review")
+REPRODUCED, NOT_REPRODUCED = "reproduced", "not-reproduced"
+"""What becomes of a change that is meant to add a failing test."""
+DELIVERABLE = ("accepted", "needs-review", REPRODUCED)
 # These ask a person whether the change was meant. Another attempt would only repeat the question.
 FOR_A_PERSON = frozenset(
     {"expectation-changed", "policy-edited", "test-removed", "test-silenced", "test-weakened"}
@@ -18,7 +20,21 @@ FOR_A_PERSON = frozenset(
 BREAKAGES = frozenset({"new-failure", "new-diagnostic", "cut-short"})
 
 Action = Literal[
-    "plan", "work", "strengthen", "integrate", "restore", "repair", "land", "end", "judge-goal", "mend-goal", "deliver"
+    "plan",
+    "work",
+    "strengthen",
+    "answer",
+    "perform",
+    "integrate",
+    "review",
+    "restore",
+    "repair",
+    "land",
+    "pass",
+    "end",
+    "judge-goal",
+    "mend-goal",
+    "deliver",
 ]
 
 
@@ -29,6 +45,10 @@ class Limits:
     revisions: int = 0
     judges_the_whole: bool = True
     """False for a single task, whose one candidate is the whole."""
+    review_rounds: int | None = None
+    """How often an objection to the whole goes back. None if nobody reviews it."""
+    can_repair: bool = True
+    """False for a workflow that has no model or agent."""
 
 
 @dataclass(frozen=True)
@@ -36,7 +56,7 @@ class Step:
     action: Action
     task: str | None = None
     reason: str | None = None
-    """Why a candidate is restored, or how a task ends."""
+    """Why a candidate is restored or the goal is mended, or how a task ends."""
 
 
 def decide(state: State, limits: Limits) -> Step | None:
@@ -51,9 +71,13 @@ def decide(state: State, limits: Limits) -> Step | None:
     if steps:
         # What has passed lands before anything else is judged, or its judgement would go stale.
         return min(steps, key=lambda step: step.action == "integrate")
-    if not state.halt and len(active) < limits.concurrency and (ready := next(_ready(state, active), None)):
-        return Step("work", ready.id)
-    if state.lane or any(task.phase == "working" for task in active):
+    if (
+        not state.halt
+        and sum(map(_takes_a_slot, active)) < limits.concurrency
+        and (ready := next(_ready(state, active), None))
+    ):
+        return Step("work" if ready.changes_files else "perform", ready.id)
+    if state.lane or any(task.phase in ("working", "reviewing") for task in active):
         return None
     return _conclude(state, limits)
 
@@ -67,10 +91,17 @@ def _is_stopping(state: State) -> bool:
     return state.halt is not None and state.halt.cause in HARD_STOPS
 
 
+def _takes_a_slot(task: TaskState) -> bool:
+    return task.manner.kind != "human"
+
+
 def _may_start(step: Step, state: State, active: list[TaskState], limits: Limits) -> bool:
-    if step.action in ("work", "strengthen"):
+    if step.action in ("work", "strengthen", "answer", "perform"):
         # A run that is resumed with a lower limit has more active tasks than slots.
-        return not state.halt and sum(task.phase == "working" for task in active) < limits.concurrency
+        working = sum(task.phase == "working" and _takes_a_slot(task) for task in active)
+        return not state.halt and working < limits.concurrency
+    if step.action == "review":
+        return not _is_stopping(state)
     if step.action not in ("integrate", "land"):
         return True
     # The head holds still for a last repair, so that busy neighbours cannot keep a task from ever landing.
@@ -78,16 +109,28 @@ def _may_start(step: Step, state: State, active: list[TaskState], limits: Limits
     return not state.lane and not is_held and not (step.action == "integrate" and _is_stopping(state))
 
 
+def is_free(task: TaskState, state: State) -> bool:
+    return task.phase == "waiting" and all(state.tasks[need].phase == "landed" for need in task.needs)
+
+
+def awaits_work(state: State) -> bool:
+    """Is a worker of the plan yet to begin? Until then, the change is not all that was asked for."""
+    return any(task.phase == "waiting" and task.manner.kind in ("change", "each") for task in state.tasks.values())
+
+
 def _ready(state: State, active: list[TaskState]) -> Iterator[TaskState]:
+    writers = [task for task in active if task.changes_files]
     for task in state.tasks.values():
-        is_free = task.phase == "waiting" and all(state.tasks[need].phase == "landed" for need in task.needs)
-        if is_free and not any(collide(task.files, other.files) for other in active):
+        is_due = is_free(task, state) and task.manner.kind not in ("gate", "each")
+        if is_due and not (task.changes_files and any(collide(task.files, other.files) for other in writers)):
             yield task
 
 
 def _advance(task: TaskState, state: State, limits: Limits) -> Step | None:
+    if not task.changes_files:
+        return Step("perform", task.id) if task.phase == "called" else None
     if task.phase == "called":
-        return Step("strengthen" if task.fallback else "work", task.id)
+        return Step(("answer" if task.is_answering else "strengthen") if task.fallback else "work", task.id)
     if task.phase not in ("returned", "judged"):
         return None
     if cause := _setback(task, state):
@@ -104,20 +147,22 @@ def _advance(task: TaskState, state: State, limits: Limits) -> Step | None:
 
 
 def _setback(task: TaskState, state: State) -> str | None:
-    """Why a round of strengthening does not replace the accepted candidate."""
+    """Why a round of strengthening, or of answering a review, does not replace the candidate that had passed."""
     if task.fallback is None:
         return None
     if task.phase == "returned" or task.judgement is None:
         interruption = state.halt.cause if state.halt and _is_stopping(state) else None
         return task.stopped_by or (interruption if task.changed else "unchanged")
-    if task.judgement.verdict != "accepted":
+    if task.judgement.verdict not in ("accepted", task.fallback[1].verdict):
         return task.judgement.verdict
+    if task.is_answering:
+        return None
     # Deleting the untested code closes a gap too, so fewer gaps would be the wrong measure.
     return None if task.judgement.pinned > task.fallback[1].pinned else "no-stronger"
 
 
 def _after_judgement(task: TaskState, judgement: Judgement, state: State, limits: Limits) -> Step:
-    has_room = task.attempt < limits.attempts and not task.stopped_by
+    has_room = task.attempt < attempts_of(task, limits.attempts) and not task.stopped_by and not task.fallback
     if judgement.verdict in DELIVERABLE:
         if has_room and not state.halt:
             if judgement.verdict == "accepted" and judgement.testable_gaps and not task.strengthened:
@@ -130,24 +175,56 @@ def _after_judgement(task: TaskState, judgement: Judgement, state: State, limits
         return Step("end", task.id, status)
     broke_on_merging = judgement.onto != task.start and not BREAKAGES.isdisjoint(judgement.kinds)
     if judgement.verdict == "conflict" or broke_on_merging:
-        return Step("repair", task.id) if task.repairs < MAX_REPAIRS else Step("end", task.id, status)
+        may_repair = task.repairs < MAX_REPAIRS and limits.can_repair
+        return Step("repair", task.id) if may_repair else Step("end", task.id, status)
     return Step("work", task.id) if has_room and task.changed else Step("end", task.id, status)
 
 
+def attempts_of(task: TaskState, usual: int) -> int:
+    if task.manner.kind != "change" and not task.repairs:
+        return 1
+    return usual if task.manner.retries is None else task.manner.retries + 1
+
+
 def _towards_landing(task: TaskState, judgement: Judgement, state: State) -> Step:
+    if task.manner.reviewers and task.proposal and task.review.tree != task.proposal.tree:
+        return Step("review", task.id)
+    if task.review.objects and task.review.rounds < task.manner.rounds and not state.halt:
+        return Step("answer", task.id)
     return Step("land" if judgement.onto == state.head else "integrate", task.id)
 
 
 def _conclude(state: State, limits: Limits) -> Step | None:
     """Nothing is under way, and no task can start."""
-    is_whole = all(task.phase == "landed" for task in state.tasks.values())
-    may_revise = state.plans <= limits.revisions and not state.planner_gave_up and not state.goal_failures
+    is_whole = all(task.phase == "landed" for task in state.tasks.values() if task.id not in state.goal_repairs)
+    may_revise = state.plans <= limits.revisions and not state.planner_gave_up
     if not is_whole and may_revise and not state.halt:
         return Step("plan")
-    if limits.judges_the_whole and state.landings and not _is_stopping(state):
-        if state.goal is None or state.goal.tree != state.landings[-1].tree:
-            return Step("judge-goal")
-        is_news = state.goal.verdict == "refused" and state.goal.failure not in state.goal_failures
-        if is_whole and is_news and len(state.goal_failures) < MAX_REPAIRS and not state.halt:
-            return Step("mend-goal")
+    gates = (task for task in state.tasks.values() if task.manner.kind == "gate" and is_free(task, state))
+    gate = None if state.halt else next(gates, None)
+    is_due = limits.judges_the_whole and (state.landings or gate or is_whole) and not _is_stopping(state)
+    if is_due and (step := _on_the_whole(state, limits, gate, is_whole)):
+        return step
     return Step("deliver") if state.landings and state.delivered != state.head else None
+
+
+def _on_the_whole(state: State, limits: Limits, gate: TaskState | None, is_whole: bool) -> Step | None:
+    """The change so far is judged at a workflow's gate step, and always at the end."""
+    goal, review = state.goal, state.goal_review
+    if goal is None or state.goal_at != state.head or (gate and gate.id not in goal.steps):
+        return Step("judge-goal")
+    if not (is_whole or gate):
+        return None
+    may_mend = limits.can_repair and not state.halt
+    most = MAX_REPAIRS if gate is None or gate.manner.retries is None else gate.manner.retries
+    is_news = goal.verdict == "refused" and goal.failure not in state.goal_failures
+    if is_news and may_mend and len(state.goal_failures) < most:
+        return Step("mend-goal")
+    if goal.verdict in DELIVERABLE and limits.review_rounds is not None and state.landings and not awaits_work(state):
+        if review.tree != goal.tree:
+            return Step("review", GOAL)
+        if review.objects and review.rounds < limits.review_rounds and may_mend:
+            return Step("mend-goal", reason="objection")
+    if gate and goal.verdict not in DELIVERABLE:
+        return Step("end", gate.id, "refused" if goal.verdict == "refused" else "stopped")
+    return Step("pass", gate.id) if gate else None

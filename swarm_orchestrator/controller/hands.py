@@ -3,14 +3,18 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from swarm_orchestrator.controller import briefs
 from swarm_orchestrator.controller.checks import Checks
 from swarm_orchestrator.controller.crew import Crew
+from swarm_orchestrator.controller.decisions import NOT_REPRODUCED
 from swarm_orchestrator.controller.history import assessment_of
 from swarm_orchestrator.controller.integration import Integrator
 from swarm_orchestrator.controller.landing import Lander
 from swarm_orchestrator.controller.notes import Notes
 from swarm_orchestrator.controller.plan import Plan
+from swarm_orchestrator.controller.reviews import Reviews
 from swarm_orchestrator.controller.state import GOAL, HARD_STOPS, State, TaskState
+from swarm_orchestrator.controller.steps import Steps
 from swarm_orchestrator.evidence.journal import Journal
 from swarm_orchestrator.gates.candidate import read_candidate
 from swarm_verify import standing_candidate
@@ -26,6 +30,11 @@ class RealHands:
     crew: Crew
     integrator: Integrator
     lander: Lander
+    steps: Steps
+    reviews: Reviews
+    reviewers: tuple[str, ...]
+    """Of the whole change."""
+    review_model: str | None
     checks: Checks
     notes: Notes
     journal: Journal
@@ -38,6 +47,19 @@ class RealHands:
 
     def work(self, state: State, task: TaskState) -> None:
         self.crew.work(state, task)
+
+    def perform(self, state: State, task: TaskState) -> None:
+        self.steps.perform(state, task.id)
+
+    def review(self, state: State, task: str) -> None:
+        own, clone = state.tasks.get(task), self.lander.clone
+        judgement = own.judgement if own else state.goal
+        assert judgement
+        candidate = read_candidate(clone, clone.tree_of(judgement.onto), judgement.tree)
+        context = briefs.for_reviewer(self.notes.plans[state.plans - 1], self.notes, state, task)
+        model = self.review_model if own is None or self.integrator.is_one_task else None
+        subject = own.proposal.tree if own and own.proposal else judgement.tree
+        self.reviews.review(task, candidate, own.manner.reviewers if own else self.reviewers, model, context, subject)
 
     def integrate(self, state: State, task: TaskState) -> None:
         self.integrator.integrate(state, task)
@@ -58,11 +80,15 @@ class RealHands:
         self.crew.dismiss(task)
 
     def _why(self, task: TaskState) -> str:
+        if task.manner.kind == "gate":
+            return "The whole change did not pass it. Read the findings."
         if task.stopped_by or not task.judgement:
             return BLOCKED if task.stopped_by == "blocked" else self.notes.rounds_of(task.id)[-1].ending.summary
         if task.judgement.verdict == "conflict":
             paths = ", ".join(task.judgement.paths[:5])
             return f"Its change conflicts in {paths}, and repair did not settle that. Merge its patch by hand."
+        if task.judgement.verdict == NOT_REPRODUCED:
+            return "No new test failed, so the bug is not shown. Describe how to bring it about."
         if task.judgement.verdict == "refused":
             return "The gates turned back its last attempt. Read the findings, then reword it or mend its patch."
         assert task.judgement.candidate
@@ -84,7 +110,7 @@ class RealHands:
         return bench.clone.git.patch(bench.base_tree, standing["tree"]) if standing else b""
 
     def _leave_the_goal(self, state: State) -> None:
-        if not (state.goal and state.goal.tree == state.landings[-1].tree):
+        if not (state.goal and state.goal_at == state.head):
             self.integrator.propose_goal(state)
         elif (standing_candidate(self.journal.events) or {}).get("candidate") != state.goal.candidate:
             self.journal.record("candidate.restored", task=GOAL, candidate=state.goal.candidate, cause="not-mended")

@@ -1,8 +1,8 @@
 """Making a worker for a worktree: our model loop with its tools, or the user's agent."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Future, wait
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from swarm_orchestrator.controller.notes import Notes
@@ -31,14 +31,14 @@ from swarm_orchestrator.workers.shell import MAX_SHOWN, SandboxedShell
 # In characters. With a small window, each is cut to the share of it given here.
 INSTRUCTIONS, INSTRUCTIONS_SHARE = 16_000, 0.12
 MAP, MAP_SHARE = 4000, 0.07
-RESULT_SHARE = 0.25
+RESULT_SHARE, DOCUMENT_SHARE = 0.25, 0.35
 CHARACTERS_PER_TOKEN = 3.5
 WAIT_FOR_TEST_COMMANDS_S = 0.4
 
 
 @dataclass(frozen=True)
 class Staff:
-    """Who does the work. With both, the strongest model plans and the agent does the tasks."""
+    """Who does the work. With both, the strongest model plans and reviews, and the agent does the tasks."""
 
     models: Sequence[Model]
     """Cheapest first. A task moves up one each time that the gates turn it back."""
@@ -47,6 +47,8 @@ class Staff:
     include_prompts: bool = False
     on_text: Callable[[str], None] | None = None
     rules: Callable[[Action, Path], Decision] = lambda action, worktree: Decision()
+    named: Mapping[str, Model] = field(default_factory=dict)
+    """The review model, and those that a workflow's steps name."""
 
 
 @dataclass(frozen=True)
@@ -64,9 +66,13 @@ class Opening:
     worktree: Worktree
     workplace: Future[Workplace]
     files: tuple[str, ...] = ()
-    is_planner: bool = False
+    is_reader: bool = False
     ask: Callable[[str], str] | None = None
     has_new_edits: Callable[[], bool] = lambda: False
+    model: str | None = None
+    """One of `Staff.named`, in place of the usual choice."""
+    is_blind: bool = False
+    """Its shell cannot read the clone, which holds the work that it must not see."""
 
 
 @dataclass(frozen=True)
@@ -86,13 +92,9 @@ class Hiring:
         return background.start(lambda: Workplace(*lineup.workplace(worktree), lineup.test_commands(worktree)))
 
     def hire(self, opening: Opening) -> Worker:
-        scribe = Scribe(self.journal, opening.task, self.staff.include_prompts)
-        talk = Conversation(self.notes.conversation_file(opening.name))
-        role = opening.role.as_in(self.bench.clone, self.bench.base_tree)
-        if self.staff.agent and not self._is_for_a_model(opening):
-            files = opening.files or (() if opening.is_planner else ("**",))
-            place = opening.name, role, opening.worktree, self._shell(opening), files, opening.has_new_edits
-            return self.staff.agent.worker(Post(*place, talk, scribe, self.staff.budget, self.staff.on_text))
+        if self.staff.agent and not self.is_for_a_model(opening):
+            return self.staff.agent.worker(self.post(opening))
+        role, talk, scribe = self._belongings(opening)
         tools = Files(self.journal.redactor.scrub, self._room(opening, MAX_READ_CHARACTERS, RESULT_SHARE))
         policy = PathPolicy(self.immutable, opening.files)
         chokepoint = Chokepoint(
@@ -102,6 +104,19 @@ class Hiring:
         news = self._news(opening, talk)
         company = Company(lambda: self._model(opening), self.bench.cancellation, news, self.staff.on_text)
         return ModelWorker(company, chokepoint, talk, scribe)
+
+    def post(self, opening: Opening) -> Post:
+        role, talk, scribe = self._belongings(opening)
+        files = opening.files or (() if opening.is_reader else ("**",))
+        place = opening.name, role, opening.worktree, self._shell(opening), files, opening.has_new_edits
+        return Post(*place, talk, scribe, self.staff.budget, self.staff.on_text)
+
+    def role_of(self, opening: Opening) -> Role:
+        return opening.role.as_in(self.bench.clone, self.bench.base_tree)
+
+    def _belongings(self, opening: Opening) -> tuple[Role, Conversation, Scribe]:
+        scribe = Scribe(self.journal, opening.task, self.staff.include_prompts)
+        return self.role_of(opening), Conversation(self.notes.conversation_file(opening.name)), scribe
 
     def surroundings(self, opening: Opening, task: str) -> str:
         clone, worktree, room = self.bench.clone, opening.worktree, self._room(opening, MAP, MAP_SHARE)
@@ -117,28 +132,40 @@ class Hiring:
         parts.append(briefing.how_to_work(opening.workplace.result().test_commands if is_ready else (), self.immutable))
         return "\n\n".join(filter(None, parts))
 
-    def _is_for_a_model(self, opening: Opening) -> bool:
-        return bool(self.staff.models) and (opening.is_planner or not self.staff.agent)
+    def is_for_a_model(self, opening: Opening) -> bool:
+        return bool(opening.model) or (bool(self.staff.models) and (opening.is_reader or not self.staff.agent))
+
+    def name_of(self, opening: Opening) -> str:
+        return self._model(opening).name if self.is_for_a_model(opening) else "the agent"
+
+    def characters_for(self, opening: Opening, most: int) -> int:
+        """How much of a document fits in its first message."""
+        return self._room(opening, most, DOCUMENT_SHARE)
 
     def _model(self, opening: Opening) -> Model:
         models = self.staff.models
-        if opening.is_planner or len(models) == 1:
+        if opening.model:
+            return self.staff.named[opening.model]
+        if opening.is_reader or len(models) == 1:
             return models[-1]
         judged = (each for each in self.journal.events if each["type"] == "candidate.assessed")
         setbacks = sum(each["task"] == opening.task and each["verdict"] != "accepted" for each in judged)
         return models[min(setbacks, len(models) - 1)]
 
     def _room(self, opening: Opening, most: int, share: float) -> int:
-        if not self._is_for_a_model(opening):
+        if not self.is_for_a_model(opening):
             return most
         return min(most, int(self._model(opening).window * CHARACTERS_PER_TOKEN * share))
 
     def _shell(self, opening: Opening) -> SandboxedShell:
         root, most = opening.worktree.path, self._room(opening, MAX_SHOWN, RESULT_SHARE)
         env, access = opening.workplace.result().env, opening.workplace.result().access
-        if opening.is_planner:
+        if opening.is_reader:
             inside = tuple(path for path in access.writable if path.is_relative_to(root))
             access = Access(tuple(path for path in access.writable if path not in inside), (*access.readable, *inside))
+        if opening.is_blind:
+            clone = opening.worktree.git_directory
+            access = replace(access, readable=tuple(path for path in access.readable if not path.is_relative_to(clone)))
 
         def shorten(output: str) -> str:
             return condensed(self.journal.redactor.scrub(output), most)
@@ -148,7 +175,7 @@ class Hiring:
 
     def _news(self, opening: Opening, talk: Conversation) -> Callable[[], str | None]:
         """How to run the tests and which fail already, as soon as that is known. Later, the gates have said so."""
-        is_told = opening.is_planner
+        is_told = opening.is_reader
 
         def news() -> str | None:
             nonlocal is_told

@@ -4,7 +4,9 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
-from swarm_orchestrator.controller.checks import Checks
+from swarm_orchestrator.base.config import GateSettings
+from swarm_orchestrator.controller.checks import Checks, OnTheWhole
+from swarm_orchestrator.controller.decisions import DELIVERABLE, NOT_REPRODUCED, REPRODUCED, awaits_work, is_free
 from swarm_orchestrator.controller.history import assessment_of, failure_of, fingerprint
 from swarm_orchestrator.controller.state import GOAL, Proposal, State, TaskState
 from swarm_orchestrator.evidence.journal import Journal
@@ -15,6 +17,7 @@ from swarm_orchestrator.gates.lineup import Lineup
 from swarm_orchestrator.gates.measurement import Gate
 from swarm_orchestrator.system.merging import merge
 from swarm_orchestrator.workers.briefing import testable_gaps
+from swarm_verify import Assessment, Event, classify_test
 
 CONFLICT_MARKER = re.compile(r"(<{7}|>{7}) [0-9a-f]{40}")
 
@@ -47,12 +50,30 @@ class Integrator:
             self.journal.record("candidate.assessed", verdict="conflict", paths=marked, failure=failure, **facts)
         else:
             self.propose(state, task.id, candidate, proposal, "done")
-            gates = [*self._lineup_at(head_tree).gates(candidate), *self._checks_for(task, candidate)]
+            gates = [*self._lineup_at(head_tree).gates(candidate), *self._checks_for(state, task, candidate)]
             self._judge(state, task.id, state.head, candidate, gates if candidate.changes and tree != self.seed else [])
 
     def judge_goal(self, state: State) -> None:
         candidate = self.propose_goal(state)
-        self._judge(state, GOAL, state.base, candidate, [*self.lineup.gates(candidate), *self.checks.gates(candidate)])
+        self._judge(
+            state, GOAL, state.base, candidate, [*self.lineup.gates(candidate), *self._of_the_whole(state, candidate)]
+        )
+
+    def _of_the_whole(self, state: State, whole: Candidate) -> list[Gate]:
+        """The checks, once there is work to meet them, and the commands of the gate steps that have been reached."""
+        plan = self.checks.notes.plans[state.plans - 1]
+        commands = {
+            step.id: GateSettings(
+                command=step.manner.command, must_pass=True, timeout_minutes=step.manner.timeout_minutes
+            )
+            for step in plan.tasks
+            if step.manner.command and step.id in _gate_steps(state)
+        }
+        is_early = awaits_work(state) and any(
+            task.manner.kind == "gate" and is_free(task, state) for task in state.tasks.values()
+        )
+        further = [OnTheWhole(gate, whole) for gate in self.lineup.further_gates(commands)]
+        return [*further, *([] if is_early else self.checks.gates(whole))]
 
     def propose(self, state: State, task: str, candidate: Candidate, proposal: Proposal | None, status: str) -> None:
         authorship: dict[str, object] = {
@@ -69,12 +90,12 @@ class Integrator:
         propose(self.journal, state.candidates + 1, candidate, task=GOAL, author=GOAL, onto=state.base)
         return candidate
 
-    def _checks_for(self, task: TaskState, candidate: Candidate) -> Sequence[Gate]:
+    def _checks_for(self, state: State, task: TaskState, candidate: Candidate) -> Sequence[Gate]:
         if self.is_one_task:
             return self.checks.gates(candidate)
-        if not task.id.startswith(f"{GOAL}-repair-"):
+        if task.id not in state.goal_repairs:
             return []
-        return self.checks.gates(read_candidate(self.bench.clone, self.bench.base_tree, candidate.tree))
+        return self._of_the_whole(state, read_candidate(self.bench.clone, self.bench.base_tree, candidate.tree))
 
     def _lineup_at(self, tree: str) -> Lineup:
         """Only the newest head's is kept, so that a long plan does not fill the disk with checkouts."""
@@ -96,18 +117,38 @@ class Integrator:
             judge(self.journal, number, candidate, gates)
         assessment = assessment_of(self.journal.events, number)
         measured = [each for each in self.journal.since(before) if each["type"] == "gate.measured"]
+        verdict, kinds = assessment.verdict, {each.kind for each in assessment.findings if each.severity != "gap"}
+        if task in state.tasks and state.tasks[task].manner.expects_failure:
+            verdict, kinds = _as_a_reproduction(assessment, measured), kinds - {"new-failure"}
         self.journal.record(
             "candidate.assessed",
             task=task,
             candidate=number,
             onto=onto,
             tree=candidate.tree,
-            verdict=assessment.verdict,
+            verdict=verdict,
             failure=failure_of(assessment),
-            kinds=sorted({finding.kind for finding in assessment.findings if finding.severity != "gap"}),
+            kinds=sorted(kinds),
+            **({"steps": _gate_steps(state)} if task == GOAL else {}),
             testable_gaps=len(testable_gaps(assessment)),
             pinned=sum(len(gate.get("pinned", ())) for gate in measured),
         )
+
+
+def _gate_steps(state: State) -> list[str]:
+    gates = (task for task in state.tasks.values() if task.manner.kind == "gate")
+    return [task.id for task in gates if task.phase != "waiting" or is_free(task, state)]
+
+
+def _as_a_reproduction(assessment: Assessment, measured: Sequence[Event]) -> str:
+    """A new test fails every time, and nothing else is wrong."""
+    if assessment.verdict in DELIVERABLE:
+        return NOT_REPRODUCED
+    refused = {each.kind for each in assessment.findings if each.severity == "refuse"}
+    broke = any(
+        classify_test(t["base"], t["head"]) == "new-failure" and t["base"] for g in measured for t in g.get("tests", ())
+    )
+    return REPRODUCED if refused == {"new-failure"} and not broke and not assessment.causes else assessment.verdict
 
 
 def _still_marked(candidate: Candidate) -> list[str]:

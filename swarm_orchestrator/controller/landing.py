@@ -6,13 +6,16 @@ from functools import cached_property
 
 from swarm_orchestrator.base.ids import slug
 from swarm_orchestrator.controller.notes import Notes
+from swarm_orchestrator.controller.plan import Task
 from swarm_orchestrator.controller.state import State, TaskState
 from swarm_orchestrator.evidence.journal import Journal
+from swarm_orchestrator.gates.candidate import read_candidate
+from swarm_orchestrator.gates.judge import propose
 from swarm_orchestrator.system.clone import PrivateClone
 from swarm_orchestrator.system.repository import Identity
 
 COMMIT_WIDTH = 72
-GOAL_REPAIR = "Put right what the goal's checks found"
+GOAL_REPAIR = "Put right what judging the whole change found"
 
 
 @dataclass(frozen=True)
@@ -38,6 +41,15 @@ class Lander:
         parent = self.onto[1] if self.onto and not state.landings else state.head
         commit = self.clone.commit(tree, parent, message, self._author)
         self.journal.record("task.landed", task=task.id, candidate=candidate, commit=commit, tree=tree)
+
+    def take(self, state: State, step: Task, patch: bytes) -> None:
+        """The user's own change lands unjudged, and is judged as part of the whole."""
+        before, number = self.clone.tree_of(state.head), state.candidates + 1
+        candidate = read_candidate(self.clone, before, self.clone.apply(before, patch))
+        propose(self.journal, number, candidate, task=step.id, author="outside", onto=state.head)
+        message = commit_message(self.journal.redactor.scrub(step.prompt), "", [f"Swarm-Run: {self.run}"])
+        commit = self.clone.commit(candidate.tree, state.head, message, self._author)
+        self.journal.record("task.landed", task=step.id, candidate=number, commit=commit, tree=candidate.tree)
 
     def deliver(self, state: State) -> None:
         origin, pack = self.clone.origin, self.clone.pack(state.head)

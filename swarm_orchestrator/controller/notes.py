@@ -10,6 +10,8 @@ from swarm_orchestrator.controller.plan import Plan
 from swarm_orchestrator.gates.oracle.definition import Oracle, OwnFile
 from swarm_orchestrator.workers.protocol import Ending
 
+OUTPUTS, INPUT_FILE = "outputs", "input.diff"
+
 
 @dataclass(frozen=True)
 class Round:
@@ -30,11 +32,23 @@ class Notes:
         self.plans: dict[int, Plan] = {}
         self.oracles: dict[str, Oracle] = {}
         self.rounds: dict[str, Round] = {}
+        self.outputs: dict[str, str] = {}
+        """A step's under its id, and each role's on the way there under `ID.ROLE-NUMBER`."""
+        self.input_file = directory / INPUT_FILE
         for entry in self._ledger.entries:
             self._take(entry)
 
     def conversation_file(self, worker: str) -> Path:
         return conversation_file(self._directory, worker)
+
+    def output_file(self, name: str) -> Path:
+        return self._directory.parent / OUTPUTS / f"{name}.md"
+
+    def keep_output(self, name: str, text: str) -> None:
+        if self.outputs.get(name) != text:
+            self.output_file(name).parent.mkdir(exist_ok=True)
+            self.output_file(name).write_bytes(f"{text.strip()}\n".encode(errors="replace"))
+            self._add(kind="output", name=name, text=text)
 
     def keep_plan(self, revision: int, plan: Plan) -> None:
         self._add(kind="plan", revision=revision, plan=asdict(plan))
@@ -68,6 +82,8 @@ class Notes:
                     for side in _SIDES
                 }
                 self.oracles[stored["name"]] = Oracle(**stored | files)
+            case "output":
+                self.outputs[entry["name"]] = entry["text"]
             case "round":
                 stored = entry["round"]
                 self.rounds[entry["name"]] = Round(stored["task"], Ending(**stored["ending"]), stored["work"])

@@ -5,7 +5,7 @@ import graphlib
 import re
 from collections import Counter
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass, field, replace
+from dataclasses import asdict, dataclass, field, replace
 from itertools import combinations
 from typing import Any, Literal
 
@@ -23,6 +23,47 @@ MAX_ID_BYTES = 200
 RESERVED_ID = re.compile(r"goal|landed|planner(-\d+)?|.*-repair-\d+")
 SOLO = "task"
 
+Kind = Literal["change", "command", "input", "reader", "planner", "each", "gate", "human"]
+"""`input` is the user's own change, and `each` holds the place of the tasks that a planner will make."""
+CHANGING: tuple[Kind, ...] = ("change", "command")
+
+
+@dataclass(frozen=True)
+class Manner:
+    """How a task is done. Outside a workflow, every task has the defaults."""
+
+    kind: Kind = "change"
+    role: str = "engineer"
+    model: str | None = None
+    retries: int | None = None
+    reviewers: tuple[str, ...] = ()
+    rounds: int = 1
+    """How often a reviewer's objection goes back to the author."""
+    asks: str | None = None
+    """The role that answers its worker's questions."""
+    tester: str | None = None
+    blind_to: str | None = None
+    """A task whose change its worker does not see."""
+    expects_failure: bool = False
+    command: str | None = None
+    timeout_minutes: float = 30
+    is_approval: bool = False
+    only_for_frontend: bool = False
+    given: str | None = None
+    """Its output, if that is settled beforehand. Empty for a step that is skipped."""
+
+    @classmethod
+    def from_stored(cls, stored: dict[str, Any]) -> "Manner":
+        return replace(cls(**stored), reviewers=tuple(stored.get("reviewers", ())))
+
+    def structure(self) -> dict[str, object]:
+        plain, words = asdict(USUAL), ("command", "given")
+        own = {key: value for key, value in asdict(self).items() if value != plain[key] and key not in words}
+        return {"manner": own} if own else {}
+
+
+USUAL = Manner()
+
 
 @dataclass(frozen=True)
 class Task:
@@ -33,6 +74,13 @@ class Task:
     needs: tuple[str, ...] = ()
     covers: tuple[str, ...] = ()
     title: str | None = None
+    frontend: bool = False
+    manner: Manner = USUAL
+
+    @classmethod
+    def from_stored(cls, stored: dict[str, Any]) -> "Task":
+        lists: dict[str, Any] = {key: tuple(stored[key]) for key in ("files", "needs", "covers")}
+        return replace(cls(**stored | lists), manner=Manner.from_stored(stored.get("manner", {})))
 
 
 @dataclass(frozen=True)
@@ -57,18 +105,34 @@ class Plan:
     @classmethod
     def from_stored(cls, stored: dict[str, Any]) -> "Plan":
         """The reverse of `asdict` and JSON."""
-        lists = ("files", "needs", "covers")
-        tasks = tuple(Task(**each | {key: tuple(each[key]) for key in lists}) for each in stored["tasks"])
+        tasks = tuple(map(Task.from_stored, stored["tasks"]))
         return cls(stored["goal"], tasks, tuple(Requirement(**each) for each in stored["requirements"]))
+
+    def task(self, id: str) -> Task | None:
+        """None for a repair of the whole goal, which no plan holds."""
+        return next((task for task in self.tasks if task.id == id), None)
+
+    def before(self, task: Task) -> list[Task]:
+        """All that it needs, directly or not, in the plan's order."""
+        by_id, found, pending = {each.id: each for each in self.tasks}, set(), list(task.needs)
+        while pending:
+            if (id := pending.pop()) not in found:
+                found.add(id)
+                pending += by_id[id].needs
+        return [each for each in self.tasks if each.id in found]
 
     def covering(self, requirement: Requirement) -> list[Task]:
         """A requirement that no task names rests on them all."""
-        return [task for task in self.tasks if requirement.id in task.covers] or list(self.tasks)
+        named = [task for task in self.tasks if requirement.id in task.covers]
+        return named or [task for task in self.tasks if task.manner.kind in CHANGING]
 
     def structure(self) -> dict[str, object]:
         """What the journal holds of it: the graph, and none of the words."""
         return {
-            "tasks": [{"id": task.id, "files": task.files, "needs": task.needs} for task in self.tasks],
+            "tasks": [
+                {"id": task.id, "files": task.files, "needs": task.needs, **task.manner.structure()}
+                for task in self.tasks
+            ],
             "requirements": [
                 {"id": each.id, "author": each.author, "tasks": [task.id for task in self.covering(each)]}
                 for each in self.requirements
@@ -117,7 +181,9 @@ def fused(plan: Plan) -> Plan:
     prompt = "\n\n".join(f"{number}. {task.prompt.strip()}" for number, task in enumerate(tasks, 1))
     files = tuple(dict.fromkeys(path for task in tasks for path in task.files))
     covers = tuple(requirement.id for requirement in plan.requirements)
-    return replace(plan, tasks=(Task(SOLO, prompt, files, (), covers, plan.goal),))
+    return replace(
+        plan, tasks=(Task(SOLO, prompt, files, (), covers, plan.goal, any(task.frontend for task in tasks)),)
+    )
 
 
 def _ids(noun: str, items: Iterable[Task | Requirement]) -> list[str]:

@@ -30,6 +30,7 @@ class TaskTable(_Table):
     files: list[str] = []
     needs: list[str] = []
     covers: list[str] = []
+    frontend: bool = False
 
     @field_validator("files", "needs", "covers", mode="before")
     @classmethod
@@ -38,7 +39,8 @@ class TaskTable(_Table):
 
     def task(self) -> Task:
         needs, covers = (tuple(dict.fromkeys(map(str.strip, ids))) for ids in (self.needs, self.covers))
-        return Task(self.id.strip(), self.prompt, tuple(map(_path, self.files)), needs, covers, self.title)
+        files = tuple(map(plain_path, self.files))
+        return Task(self.id.strip(), self.prompt, files, needs, covers, self.title, self.frontend)
 
 
 class CheckTable(_Table):
@@ -48,7 +50,7 @@ class CheckTable(_Table):
     files: dict[str, str] = {}
 
     def requirement(self, author: Author) -> Requirement:
-        files = {_path(path): content for path, content in self.files.items()}
+        files = {plain_path(path): content for path, content in self.files.items()}
         return Requirement(self.id.strip(), self.text, self.check, files, author)
 
 
@@ -62,7 +64,7 @@ class _File(_Table):
     requirement: list[_RequirementTable] = []
 
 
-def _path(written: str) -> str:
+def plain_path(written: str) -> str:
     path = written.strip().replace("\\", "/").removeprefix("./")
     return "**" if path == "." else path
 

@@ -9,13 +9,15 @@ from swarm_orchestrator.base.config import Settings
 from swarm_orchestrator.base.errors import UsageError
 from swarm_orchestrator.controller import briefs
 from swarm_orchestrator.controller.checks import Checks
-from swarm_orchestrator.controller.crew import Crew
 from swarm_orchestrator.controller.notes import Notes, Round
-from swarm_orchestrator.controller.plan import Plan, fused, require_coverage, validate
+from swarm_orchestrator.controller.plan import Plan, Task, fused, require_coverage, validate
 from swarm_orchestrator.controller.plan_file import CheckTable, TaskTable, plan_in_text
-from swarm_orchestrator.controller.state import STOPS, State
+from swarm_orchestrator.controller.readers import Paused, Reader, Readers, unless_paused
+from swarm_orchestrator.controller.state import State
+from swarm_orchestrator.controller.steps import Failed
+from swarm_orchestrator.controller.workflow import expanded, outline
 from swarm_orchestrator.evidence.journal import Journal
-from swarm_orchestrator.workers.protocol import Ending, Worker
+from swarm_orchestrator.workers.protocol import Ending
 from swarm_orchestrator.workers.role import Role
 from swarm_orchestrator.workers.tools import Ask, Finish, Read, Search, Tool
 
@@ -38,48 +40,77 @@ class Submit(Tool):
 class Planner:
     goal: str
     settings: Settings
-    crew: Crew
+    readers: Readers
     checks: Checks
     notes: Notes
     journal: Journal
     ask: Callable[[str], str] | None = None
 
     def make(self, state: State) -> None:
-        revision = state.plans
-        name = f"{PLANNER}-{revision}" if revision else PLANNER
-        role = Role(PLANNER, (Read, Search, *[Ask] * bool(self.ask), Submit, Finish))
-        with self.crew.reader(name, role, state.head, self.goal, self.ask) as (worker, surroundings):
-            prompt = briefs.for_planner(self.goal, surroundings, role if self.crew.plans_in_text else None)
-            if revision:
-                prompt += f"\n\n{briefs.for_revision(self.notes, state, self.journal.events)}"
-            self._negotiate(worker, name, prompt, state)
+        """A goal's plan, or a revision of it."""
+        parts = [f"Goal:\n{self.goal}"]
+        parts += [briefs.for_revision(self.notes, state, self.journal.events)] if state.plans else []
+        try:
+            name = f"{PLANNER}-{state.plans}" if state.plans else PLANNER
+            self._negotiate(
+                name, name, parts, state, lambda plan: self._revised(plan, state) if state.plans else self._first(plan)
+            )
+        except Paused as pause:
+            self.journal.record("run.halted", cause=pause.cause, message=str(pause), planning=True)
+        except Failed as failure:
+            self.journal.record("plan.abandoned", message=str(failure))
 
-    def _negotiate(self, worker: Worker, name: str, prompt: str, state: State) -> None:
-        record = self.journal.record
-        for round in range(1, MAX_ROUNDS + 1):
-            ending = worker.work(round, prompt)
-            if ending.cause in STOPS:
-                record("run.halted", cause=ending.cause, message=ending.summary, planning=True)
-                return
-            if ending.status != "done":
-                self.notes.keep_round(f"{name}/{round}", Round(PLANNER, ending, None))
-                record("plan.abandoned", message=BLOCKED if ending.status == "blocked" else ending.summary)
-                return
-            try:
-                plan = self._revised(self._read(ending), state) if state.plans else self._first(self._read(ending))
-                oracles = [] if state.plans else self.checks.examine(plan)
-            except UsageError as error:
-                reason = str(error)
-                record("plan.rejected", task=name, reason=reason[:500])
-                prompt = f"That plan cannot be run. {reason}\nPut this right and hand in the whole plan again."
-            else:
-                self.checks.fix(oracles, plan, state.plans)
-                return
+    def expand(self, state: State, step: Task) -> None:
+        """Fill in a workflow's tasks, unless an earlier sitting did."""
+        workflow = self.notes.plans[state.plans - 1]
+        if not any(task.manner.kind == "each" for task in workflow.tasks):
+            return
+
+        def fitted(plan: Plan) -> Plan:
+            plan = self._first(plan)
+            validate(whole := expanded(workflow, plan), self.settings.immutable)
+            self.notes.keep_output(step.id, self.journal.redactor.scrub(outline(plan)))
+            return whole
+
+        parts = briefs.for_step(workflow, step, self.notes)
+        self._negotiate(f"{step.id}.{PLANNER}", step.id, parts, state, fitted, step)
+
+    def _negotiate(
+        self,
+        name: str,
+        task: str,
+        parts: list[str],
+        state: State,
+        fitted: Callable[[Plan], Plan],
+        step: Task | None = None,
+    ) -> None:
+        role, model = (
+            Role(PLANNER, (Read, Search, *[Ask] * bool(self.ask), Submit, Finish)),
+            step.manner.model if step else None,
+        )
+        rounds = MAX_ROUNDS if step is None or step.manner.retries is None else step.manner.retries + 1
+        with self.readers.open(name, task, role, state.head, model=model, ask=self.ask, knows_the_tests=True) as reader:
+            prompt = reader.first_prompt(parts, self.goal, briefs.AS_TOML)
+            for round in range(1, rounds + 1):
+                ending = unless_paused(reader.worker.work(round, prompt))
+                if ending.status != "done":
+                    self.notes.keep_round(f"{name}/{round}", Round(task, ending, None))
+                    raise Failed(ending.status, BLOCKED if ending.status == "blocked" else ending.summary)
+                try:
+                    plan = fitted(self._read(ending, reader))
+                    oracles = [] if state.plans and not step else self.checks.examine(plan)
+                except UsageError as error:
+                    reason = str(error)
+                    self.journal.record("plan.rejected", task=task, reason=reason[:500])
+                    prompt = f"That plan cannot be run. {reason}\nPut this right and hand in the whole plan again."
+                else:
+                    self.checks.fix(oracles, plan, state.plans)
+                    return
         advice = "Reword the goal, write the plan yourself, or try a stronger --model."
-        record("plan.abandoned", message=f"The planner gave no valid plan in {MAX_ROUNDS} tries. {reason} {advice}")
+        raise Failed("stopped", f"The planner gave no valid plan in {rounds} tries. {reason} {advice}")
 
-    def _read(self, ending: Ending) -> Plan:
-        if self.crew.plans_in_text:
+    def _read(self, ending: Ending, reader: Reader) -> Plan:
+        if reader.is_a_program:
             plan = plan_in_text(ending.summary)
             return Plan(self.goal, plan.tasks, tuple(replace(each, author="model") for each in plan.requirements))
         if not ending.summary.startswith('{"requirements":'):

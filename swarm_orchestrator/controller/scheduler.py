@@ -7,7 +7,8 @@ from typing import Protocol
 
 from swarm_orchestrator.base.cancellation import Cancellation
 from swarm_orchestrator.base.errors import SwarmError
-from swarm_orchestrator.controller.decisions import Limits, Step, decide
+from swarm_orchestrator.controller.decisions import Limits, Step, attempts_of, decide
+from swarm_orchestrator.controller.plan import MAX_TASKS
 from swarm_orchestrator.controller.state import GOAL, State, TaskState, apply
 from swarm_orchestrator.evidence.journal import Journal
 
@@ -20,6 +21,10 @@ class Hands(Protocol):
     def plan(self, state: State) -> None: ...
 
     def work(self, state: State, task: TaskState) -> None: ...
+
+    def perform(self, state: State, task: TaskState) -> None: ...
+
+    def review(self, state: State, task: str) -> None: ...
 
     def integrate(self, state: State, task: TaskState) -> None: ...
 
@@ -47,7 +52,7 @@ class Scheduler:
     def run(self) -> State:
         running: set[Future[bool]] = set()
         failed: set[Step] = set()
-        with ThreadPoolExecutor(self._limits.concurrency + 1) as pool:
+        with ThreadPoolExecutor(MAX_TASKS + 1) as pool:
             try:
                 while True:
                     step = self._next_step()
@@ -100,9 +105,12 @@ class Scheduler:
                 record("integration.started", task=GOAL, onto=state.base)
                 return lambda: hands.judge_goal(state), True
             case "mend-goal":
-                files = _files_of(list(state.tasks.values()))
-                id = f"{GOAL}-repair-{len(state.goal_failures) + 1}"
-                return lambda: record("task.added", task=id, files=files), False
+                files = _files_of([task for task in state.tasks.values() if task.changes_files])
+                id = f"{GOAL}-repair-{len(state.goal_repairs) + 1}"
+                return lambda: record("task.added", task=id, files=files, cause=step.reason or "refusal"), False
+            case "review":
+                record("review.started", task=step.task)
+                return lambda: hands.review(state, step.task or GOAL), True
             case "deliver":
                 return lambda: hands.deliver(state), False
         return self._begin_task(step, state, state.tasks[step.task or ""])
@@ -110,15 +118,22 @@ class Scheduler:
     def _begin_task(self, step: Step, state: State, task: TaskState) -> tuple[Callable[[], object], bool]:
         record, hands = self._journal.record, self._hands
         match step.action:
-            case "work" | "strengthen":
+            case "perform":
+                record("step.started", task=task.id)
+                return lambda: hands.perform(state, task), True
+            case "pass":
+                return lambda: record("step.finished", task=task.id, status="done"), False
+            case "work" | "strengthen" | "answer":
+                blind_to = task.manner.blind_to
                 record(
                     "attempt.started",
                     task=task.id,
                     worker=task.worker,
                     attempt=task.attempt + (task.phase != "called"),
-                    of=self._limits.attempts,
-                    start=task.start or state.head,
+                    of=attempts_of(task, self._limits.attempts),
+                    start=task.start or (state.without(blind_to) if blind_to else state.head),
                     strengthening=step.action == "strengthen",
+                    answering=step.action == "answer",
                 )
                 started = self.state()
                 return lambda: hands.work(started, started.tasks[task.id]), True

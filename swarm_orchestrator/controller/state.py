@@ -4,16 +4,18 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
+from swarm_orchestrator.controller.plan import CHANGING, USUAL, Manner
 from swarm_verify import Event
 
-Phase = Literal["waiting", "called", "working", "returned", "judging", "judged", "landed", "ended"]
-"""A task is `called` when its worker has a round to do, and `returned` when that round is over."""
+Phase = Literal["waiting", "called", "working", "returned", "judging", "judged", "reviewing", "landed", "ended"]
+"""A task is `called` when its worker has a round to do, and `returned` when that round is over. A step that
+changes nothing is `landed` once it is done."""
 
 GOAL = "goal"
 """Stands in for a task's id while the whole change is judged."""
 # These stop the run and not one task, so `swarm resume` takes the task up again.
 HARD_STOPS = ("cancelled", "error")
-STOPS = (*HARD_STOPS, "budget", "model")
+STOPS = (*HARD_STOPS, "budget", "model", "waiting")
 
 
 @dataclass(frozen=True)
@@ -41,6 +43,17 @@ class Judgement:
     testable_gaps: int = 0
     pinned: int = 0
     """How many added lines the tests run, plus how many mutants they kill."""
+    steps: tuple[str, ...] = ()
+    """The gate steps that it stands for."""
+
+
+@dataclass(frozen=True)
+class Review:
+    tree: str = ""
+    """What was reviewed last."""
+    objects: bool = False
+    rounds: int = 0
+    """How often an objection has gone back."""
 
 
 @dataclass(frozen=True)
@@ -69,6 +82,18 @@ class TaskState:
     is_steered: bool = False
     """The user called its worker back after it had finished a round."""
     outcome: str | None = None
+    manner: Manner = USUAL
+    review: Review = Review()
+    is_answering: bool = False
+    """Its worker has a reviewer's objection, and `fallback` stands unless it does as well with the gates."""
+
+    @property
+    def can_be_steered(self) -> bool:
+        return self.is_active and (self.manner.kind == "change" or bool(self.repairs))
+
+    @property
+    def changes_files(self) -> bool:
+        return self.manner.kind in CHANGING
 
     @property
     def worker(self) -> str:
@@ -104,7 +129,11 @@ class State:
     """Who is being judged. One candidate at a time is."""
     candidates: int = 0
     goal: Judgement | None = None
+    goal_at: str | None = None
+    """The head when the goal was last judged."""
     goal_failures: tuple[str, ...] = ()
+    goal_review: Review = Review()
+    goal_repairs: tuple[str, ...] = ()
     halt: Halt | None = None
     branch: str | None = None
     delivered: str | None = None
@@ -112,6 +141,11 @@ class State:
     @property
     def head(self) -> str:
         return self.landings[-1].commit if self.landings else self.base
+
+    def without(self, task: str) -> str:
+        """The head as it was before `task` landed."""
+        commits = [self.base, *(landing.commit for landing in self.landings)]
+        return commits[[landing.task for landing in self.landings].index(task)]
 
     def landed_since(self, commit: str) -> tuple[Landing, ...]:
         commits = [self.base, *(landing.commit for landing in self.landings)]
@@ -132,8 +166,17 @@ def apply(state: State, event: Event) -> State:
         case "task.added" if state.goal:
             failures = frozenset({state.goal.failure})
             added = TaskState(event["task"], tuple(event["files"]), mends=state.goal, failures=failures)
-            state = replace(state, goal_failures=(*state.goal_failures, state.goal.failure))
-            return replace(state, tasks={**state.tasks, added.id: added})
+            state = replace(state, tasks={**state.tasks, added.id: added}, goal_repairs=(*state.goal_repairs, added.id))
+            if event.get("cause") == "objection":
+                review = state.goal_review
+                return replace(state, goal_review=replace(review, objects=False, rounds=review.rounds + 1))
+            return replace(state, goal_failures=(*state.goal_failures, *failures))
+        case "step.finished" if state.tasks[id].manner.kind == "gate":
+            return replace(state, goal_failures=())
+        case "review.started" if id == GOAL:
+            return replace(state, lane=id)
+        case "review.ended" if id == GOAL:
+            return replace(state, lane=None, goal_review=_review(state.goal_review, event))
         case "worker.ended" if event["cause"] in STOPS:
             return _halted(state, event)
         case "run.halted":
@@ -144,8 +187,10 @@ def apply(state: State, event: Event) -> State:
             return replace(state, lane=id)
         case "candidate.proposed":
             return replace(state, candidates=event["candidate"])
+        case "candidate.assessed" if id == GOAL:
+            return replace(state, lane=None, goal=_judgement(event), goal_at=state.head)
         case "candidate.assessed":
-            return replace(state, lane=None, goal=_judgement(event) if id == GOAL else state.goal)
+            return replace(state, lane=None)
         case "task.landed":
             return replace(state, landings=(*state.landings, Landing(event["task"], event["commit"], event["tree"])))
         case "branch.created":
@@ -159,13 +204,25 @@ def apply(state: State, event: Event) -> State:
 def _apply_to_task(task: TaskState, event: Event) -> TaskState:
     match event["type"]:
         case "attempt.started":
-            if event["strengthening"] and task.proposal and task.judgement:
+            if event.get("answering") and not task.is_answering:
+                task = replace(task, is_answering=True, review=replace(task.review, rounds=task.review.rounds + 1))
+            if (event["strengthening"] or event.get("answering")) and task.proposal and task.judgement:
                 task = replace(task, strengthened=True, fallback=task.fallback or (task.proposal, task.judgement))
             if task.judgement and task.judgement.verdict == "refused":
                 task = replace(task, failures=task.failures | {task.judgement.failure})
             return replace(task, phase="working", attempt=event["attempt"], start=event["start"], stopped_by=None)
         case "worker.ended":
             return _returned(task, event)
+        case "step.started":
+            return replace(task, phase="working", stopped_by=None)
+        case "step.finished":
+            return replace(task, phase="landed", outcome=event["status"])
+        case "review.started":
+            return replace(task, phase="reviewing")
+        case "review.ended":
+            return replace(task, phase="judged", review=_review(task.review, event), fallback=None, is_answering=False)
+        case "run.halted" if task.phase == "reviewing":
+            return replace(task, phase="judged")
         case "run.halted" if task.phase in ("working", "judging"):
             return replace(task, phase="returned", stopped_by=event["cause"] if task.phase == "working" else None)
         case "integration.started":
@@ -185,15 +242,19 @@ def _apply_to_task(task: TaskState, event: Event) -> TaskState:
                 inherited=task.proposal.rounds,
                 failures=task.failures | {task.judgement.failure},
                 strengthened=task.strengthened,
+                manner=task.manner,
+                review=task.review,
             )
         case "candidate.restored" if task.fallback:
             task = replace(task, proposal=task.fallback[0], judgement=task.fallback[1])
+            # The objection stands, and the worker has had its say.
+            task = replace(task, is_answering=False, review=replace(task.review, objects=False))
             return replace(task, phase="judged", fallback=None, stopped_by=None, changed=True)
         case "task.steered" if task.phase in ("returned", "judged"):
             again = replace(task, phase="called", attempt=task.attempt + 1, is_steered=True, stopped_by=None)
-            return replace(again, judgement=None, fallback=None)
+            return replace(again, judgement=None, fallback=None, is_answering=False)
         case "task.steered" if task.phase in ("called", "working"):
-            return replace(task, fallback=None)
+            return replace(task, fallback=None, is_answering=False)
         case "task.landed":
             return replace(task, phase="landed", outcome="landed")
         case "task.ended":
@@ -215,14 +276,23 @@ def _judgement(event: Event) -> Judgement:
     measured = tuple(event.get("kinds", ())), tuple(event.get("paths", ()))
     depth = event.get("testable_gaps", 0), event.get("pinned", 0)
     what = event["verdict"], event["onto"], event["tree"], event["failure"]
-    return Judgement(*what, event.get("candidate"), *measured, *depth)
+    return Judgement(*what, event.get("candidate"), *measured, *depth, tuple(event.get("steps", ())))
+
+
+def _review(before: Review, event: Event) -> Review:
+    objects = any(each["status"] == "blocked" for each in event["reviews"])
+    return replace(before, tree=event["tree"], objects=objects)
 
 
 def _planned(state: State, event: Event) -> dict[str, TaskState]:
-    """A revision keeps what has landed, and replaces the rest."""
-    fresh = (TaskState(each["id"], tuple(each["files"]), tuple(each["needs"])) for each in event["tasks"])
-    landed = {landing.task for landing in state.landings}
-    return {task.id: state.tasks[task.id] if task.id in landed else task for task in fresh}
+    """A task that has begun stays as it is, if the new plan still holds it."""
+
+    def task(planned: Event) -> TaskState:
+        manner = Manner.from_stored(planned.get("manner", {}))
+        fresh = TaskState(planned["id"], tuple(planned["files"]), tuple(planned["needs"]), manner=manner)
+        return fresh if state.tasks.get(fresh.id, fresh).phase == "waiting" else state.tasks[fresh.id]
+
+    return {each["id"]: task(each) for each in event["tasks"]}
 
 
 def _halted(state: State, event: Event) -> State:
@@ -233,4 +303,6 @@ def _halted(state: State, event: Event) -> State:
 def _resumed(task: TaskState) -> TaskState:
     if task.phase == "working" or (task.phase == "returned" and task.stopped_by in STOPS):
         return replace(task, phase="called")
+    if task.phase == "reviewing":
+        return replace(task, phase="judged")
     return replace(task, phase="returned") if task.phase == "judging" else task

@@ -1,11 +1,11 @@
 """Which gates a change must pass."""
 
 import threading
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from concurrent.futures import Executor, Future
 from functools import partial
 
-from swarm_orchestrator.base.config import Settings
+from swarm_orchestrator.base.config import GateSettings, Settings
 from swarm_orchestrator.base.redaction import Redactor
 from swarm_orchestrator.gates.bench import Bench
 from swarm_orchestrator.gates.candidate import Candidate
@@ -26,6 +26,10 @@ from swarm_orchestrator.gates.suite.gate import SuiteGate
 from swarm_orchestrator.gates.suite.protocol import SuiteRun
 from swarm_orchestrator.system.clone import Worktree
 from swarm_orchestrator.system.sandbox import Access
+
+# What `verify.build` and `verify.lint` stand in for. Type checkers and the syntax check are neither, and stay.
+COMPILERS = frozenset({"tsc"})
+NOT_LINTERS = COMPILERS | {"syntax", "mypy", "pyright", "basedpyright", "ty", "pyrefly", "pre-commit"}
 
 
 class Lineup:
@@ -96,6 +100,14 @@ class Lineup:
         runner = OracleRunner(oracle, self._bench, self._ecosystems, self._settings.oracle_minutes * 60)
         return OracleGate(runner, self._suites, self._pool, self._mutation)
 
+    def further_gates(self, settings: Mapping[str, GateSettings]) -> Sequence[Gate]:
+        return custom_gates(settings, self._bench, self.workplace, self._pool, has_suite=True)
+
+    def _is_replaced(self, detected: Gate) -> bool:
+        tool, verify = detected.name.partition(":")[0], self._settings.verify
+        is_overridden = ("build" in verify and tool in COMPILERS) or ("lint" in verify and tool not in NOT_LINTERS)
+        return is_overridden or detected.name in self._settings.gates
+
     def gates(self, candidate: Candidate) -> Sequence[Gate]:
         scans = [scope_gate(self._settings.immutable), secrets_gate(self._redactor), placeholders_gate()]
         scans.append(narrowing_gate(self._bench.clone))
@@ -104,7 +116,7 @@ class Lineup:
         custom = custom_gates(own, self._bench, self.workplace, self._pool, has_suite=bool(running))
         ecosystems = self._ecosystems.present(candidate.tree).values()
         detected = (gate for ecosystem in ecosystems for gate in ecosystem.static_gates(candidate))
-        running += [*(gate for gate in detected if gate.name not in own), *custom]
+        running += [*(gate for gate in detected if not self._is_replaced(gate)), *custom]
         if not any(gate.answer == "behavioral" for gate in running):
             running.append(AbsentSuite())
         return [*scans, *running]

@@ -3,7 +3,8 @@
 import bisect
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass, replace
 
 from swarm_orchestrator.base.cancellation import Cancellation
@@ -38,7 +39,7 @@ class Budget:
         """The clock stands still while workers wait for it."""
         self.outer_limit: Callable[[], str | None] = lambda: None
         """Why a limit that other runs share allows no more."""
-        self._started = time.monotonic()
+        self._started = self._stopped_until = time.monotonic()
         self._spent = Usage()
         self._known_cost_micros = 0
         self._every_price_known = True
@@ -79,6 +80,17 @@ class Budget:
     def wait_while_paused(self, cancellation: Cancellation) -> None:
         if self.pause:
             self.pause.wait(cancellation)
+
+    @contextmanager
+    def clock_stopped(self) -> Iterator[None]:
+        """For as long as a person is waited for."""
+        began = time.monotonic()
+        try:
+            yield
+        finally:
+            with self._settled:
+                self._started += time.monotonic() - max(began, self._stopped_until)
+                self._stopped_until = time.monotonic()
 
     def check_time(self, needed_seconds: float = 0) -> None:
         left = self.seconds_left()

@@ -1,5 +1,6 @@
 """What workers are asked to do in one run. It is stored, so that the run can start again."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -21,6 +22,16 @@ class Sequel:
 
 
 @dataclass(frozen=True)
+class Flow:
+    """What a workflow asks for beyond its steps."""
+
+    name: str
+    reviewers: Sequence[str] = ()
+    rounds: int = 1
+    opens_a_pull_request: bool = False
+
+
+@dataclass(frozen=True)
 class Job:
     goal: str
     plan: Plan | None
@@ -30,8 +41,10 @@ class Job:
     """The user's directory, from which their relative paths are meant."""
     include_prompts: bool = False
     sequel: Sequel = Sequel()
+    flow: Flow | None = None
 
     @classmethod
     def from_stored(cls, stored: dict[str, Any]) -> "Job":
         plan = Plan.from_stored(stored["plan"]) if stored["plan"] else None
-        return replace(cls(**stored), plan=plan, sequel=Sequel(**stored["sequel"]))
+        flow = Flow(**stored["flow"]) if stored.get("flow") else None
+        return replace(cls(**stored), plan=plan, sequel=Sequel(**stored["sequel"]), flow=flow)

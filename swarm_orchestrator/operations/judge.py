@@ -6,7 +6,7 @@ from swarm_orchestrator.base.errors import Cancelled, UsageError
 from swarm_orchestrator.gates.candidate import read_candidate
 from swarm_orchestrator.gates.judge import judge, propose
 from swarm_orchestrator.operations.run import RunRequest, Subject, open_run
-from swarm_orchestrator.reports.result import Result
+from swarm_orchestrator.reports.result import Result, Spend
 from swarm_orchestrator.system.clone import PrivateClone
 from swarm_orchestrator.system.landing import landing_patch
 from swarm_orchestrator.system.patches import apply_patch, read_patch
@@ -38,12 +38,20 @@ def judge_working_tree(request: RunRequest, only_staged: bool = False) -> Result
 
 
 def _judge(request: RunRequest, subject: Subject, mode: str, make_tree: Callable[[PrivateClone, str], str]) -> Result:
-    with open_run(request, subject, mode) as run:
+    """A review is paid for, so it takes the flag: a configured review model is for workers' runs."""
+    review = None
+    if request.flags.get("review_model"):
+        from swarm_orchestrator.operations.second_opinion import SecondOpinion
+
+        review = SecondOpinion(subject.settings)
+    with open_run(request, subject, mode, secrets=review.secrets if review else ()) as run:
         candidate = read_candidate(run.clone, run.base_tree, make_tree(run.clone, run.base_tree))
         oracles = run.fix_oracles(subject.settings, candidate.paths)
         propose(run.journal, 1, candidate, author="outside")
+        spend = Spend()
         try:
             judge(run.journal, 1, candidate, [*run.lineup.gates(candidate), *oracles])
+            spend = review.review(run, candidate) if review else Spend()
         except Cancelled:
             run.journal.record("run.stopped", cause="cancelled", message="The run was cancelled. Run it again.")
-        return run.conclude(candidate.patch)
+        return run.conclude(candidate.patch, spend=spend)

@@ -2,7 +2,7 @@
 
 import re
 import shutil
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from swarm_orchestrator.base.errors import SwarmError, UsageError
@@ -12,9 +12,12 @@ from swarm_orchestrator.connectors.github import GitHub
 from swarm_orchestrator.connectors.gitlab import GitLab
 from swarm_orchestrator.controller.landing import subject_of
 from swarm_orchestrator.operations.review import find_bundle, verified
+from swarm_orchestrator.operations.run import outcome_of
+from swarm_orchestrator.operations.run_directory import RunDirectory
 from swarm_orchestrator.operations.runs import RunInfo
 from swarm_orchestrator.operations.work import repository_of
 from swarm_orchestrator.reports.markdown import markdown
+from swarm_orchestrator.reports.result import Result
 from swarm_orchestrator.system import remotes
 from swarm_orchestrator.system.repository import Repository
 
@@ -81,6 +84,48 @@ class Offer:
             raise SwarmError(f"{self.proposal.branch} is pushed to {self.remote}, but {error}") from None
 
 
+def destination(
+    repository: Repository, base: str, who_starts: str, remote: str | None = None, target: str | None = None
+) -> tuple[str, str, str | None]:
+    """The remote to push to, the branch to merge into, and the remote's project if it is a fork."""
+    urls = remotes.remote_urls(repository)
+    remote = remote or repository.git.optional("config", "remote.pushDefault") or "origin"
+    if remote not in urls:
+        raise UsageError(f"There is no remote '{remote}'. Add it, or name one with `swarm pr --remote`.")
+    upstream = "upstream" if "upstream" in urls else remote
+    target = target or remotes.default_branch(repository, upstream)
+    tip = remotes.fetch_commit(repository, upstream, f"refs/heads/{target}")
+    if unjudged := int(repository.git.text("rev-list", "--count", f"{tip}..{base}")):
+        raise UsageError(
+            f"{who_starts} from {unjudged} commit(s) that {upstream}/{target} lacks, and that no gate has judged. "
+            "Push them first, or name their branch with `swarm pr --base`."
+        )
+    fork = project_path(urls[remote])
+    return remote, target, fork if fork != project_path(urls[upstream]) else None
+
+
+def require_a_way_to_publish(repository: Repository, base: str) -> None:
+    """Before a workflow that ends in a pull request has spent anything."""
+    destination(repository, base, "This workflow opens a pull request, but would start")
+    if not shutil.which(program := _forge(repository, None).program):
+        raise UsageError(
+            f"This workflow opens a pull request, and {program} is not on the PATH. Install it and log in."
+        )
+
+
+def opened_for(result: Result) -> Result:
+    """A workflow's last step. It needs the sealed bundle, so it comes after the record ends."""
+    if result.is_unfinished or not result.branch or result.assessment.verdict not in ("accepted", "needs-review"):
+        return result
+    info = RunInfo.of(RunDirectory.named(result.run))
+    try:
+        result = replace(result, pull_request=offer(info, None, None, None, as_draft=False).publish())
+    except SwarmError as error:
+        result = replace(result, unpublished=f"{error} Then run: swarm pr {result.run}")
+    info.directory.keep(outcome_of(result, info.outcome.unmerged if info.outcome else {}))
+    return result
+
+
 def offer(info: RunInfo, remote: str | None, target: str | None, via: str | None, as_draft: bool) -> Offer:
     """The pull request will hold the very tree that was judged, and no commit that was not."""
     id, repository = info.directory.id, repository_of(info.order)
@@ -95,23 +140,10 @@ def offer(info: RunInfo, remote: str | None, target: str | None, via: str | None
     if repository.git.text("rev-parse", f"{commit}^{{tree}}") != report.predicate["tree"]:
         raise UsageError(f"{branch} has changed since run {id} judged it. Name its latest run, or push it yourself.")
 
-    urls = remotes.remote_urls(repository)
-    remote = remote or repository.git.optional("config", "remote.pushDefault") or "origin"
-    if remote not in urls:
-        raise UsageError(f"There is no remote '{remote}'. Name one with --remote.")
-    upstream = "upstream" if "upstream" in urls else remote
-    target = target or remotes.default_branch(repository, upstream)
-    tip = remotes.fetch_commit(repository, upstream, f"refs/heads/{target}")
-    if unjudged := int(repository.git.text("rev-list", "--count", f"{tip}..{report.predicate['base']}")):
-        raise UsageError(
-            f"Run {id} started from {unjudged} commit(s) that {upstream}/{target} lacks, and did not judge them. "
-            "Push them first, or name their branch with --base."
-        )
-
+    remote, target, fork = destination(repository, report.predicate["base"], f"Run {id} started", remote, target)
     goal = info.order.details["job"]["goal"]
     issue = re.search(rf"\n{ISSUE_LINE}(\S+)\Z", goal)
     body = f"Closes {issue[1]}\n\n" if issue else ""
-    fork = project_path(urls[remote]) if project_path(urls[remote]) != project_path(urls[upstream]) else None
     title = subject_of(Redactor.from_environment().scrub(goal))
     proposal = Proposal(branch, fork, target, title, body + markdown(report), as_draft or report.verdict != "accepted")
     return Offer(repository, _forge(repository, via), remote, commit, proposal)

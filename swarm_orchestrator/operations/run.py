@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -44,10 +44,14 @@ POLICY = {
     "setup",
     "tests",
     "gates",
+    "verify",
     "detect_gates",
     "mutation",
     "mutants",
 }
+
+Terminal = Callable[[str], AbstractContextManager[Callable[[float], str | None]]]
+"""Shows a question, and gives a function that waits some seconds for a typed line."""
 
 
 @dataclass(frozen=True)
@@ -63,6 +67,9 @@ class RunRequest:
     """The change will be the base of the next run."""
     on_text: Callable[[str], None] | None = None
     """Gets what a worker says, as it arrives."""
+    terminal: Terminal | None = None
+    may_wait: bool = True
+    """False if the run must never stop for a person's answer."""
 
 
 @dataclass(frozen=True)
@@ -74,9 +81,10 @@ class Subject:
     settings: Settings
 
     @classmethod
-    def of(cls, request: RunRequest) -> "Subject":
+    def of(cls, request: RunRequest, may_be_empty: bool = False) -> "Subject":
         repository = Repository.discover(request.workspace)
-        base = repository.resolve(request.base)
+        is_empty = may_be_empty and request.base == "HEAD" and repository.is_empty()
+        base = repository.empty_commit() if is_empty else repository.resolve(request.base)
         settings = load_settings(request.flags, repository.read(base, PROJECT_FILE))
         PathPolicy(settings.immutable).check_patterns()
         if settings.refactor and not settings.oracle:
@@ -133,9 +141,13 @@ class Run:
         if report.assessment is None:
             raise SwarmError(f"The bundle at {bundle} does not verify: {report.problem} Run this again.")
         result = Result(self.id, report.assessment, report.answers, bundle, self.base, self.journal.events, **outcome)
-        shown = result_document(result), list(summary_lines(result))
-        self.directory.keep(Outcome(*shown, result.exit_code, result.is_unfinished, dict(unmerged or {})))
+        self.directory.keep(outcome_of(result, unmerged or {}))
         return result
+
+
+def outcome_of(result: Result, unmerged: Mapping[str, str]) -> Outcome:
+    shown = result_document(result), list(summary_lines(result))
+    return Outcome(*shown, result.exit_code, result.is_unfinished, dict(unmerged))
 
 
 def allowances_of(settings: Settings) -> Allowances:
@@ -230,4 +242,4 @@ def open_run(
 
 
 def _has_paid(journal: Journal) -> bool:
-    return any(event["type"] in ("model.answered", "agent.exited") for event in journal.events)
+    return any(event["type"] in ("model.answered", "agent.exited", "person.asked") for event in journal.events)

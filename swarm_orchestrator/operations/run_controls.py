@@ -99,8 +99,7 @@ def steer(name: str, message: str, task: str | None = None) -> list[str]:
 
 
 def _active_tasks(info: runs.RunInfo) -> list[TaskState]:
-    """A step that no worker does has had no attempt."""
-    return [each for each in info.state().tasks.values() if each.is_active and each.attempt]
+    return [each for each in info.state().tasks.values() if each.can_be_steered]
 
 
 def _checked(message: str) -> str:

@@ -21,7 +21,7 @@ from swarm_orchestrator.system.repository import Repository
 
 STOP_SECONDS, POLL_S = 60, 0.05
 SECONDS_A_DAY = 86_400
-KEPT_BY_GC = ("bundle", "order.json", "outcome.json", "journal.jsonl", "lock")
+KEPT_BY_GC = ("bundle", "order.json", "outcome.json", "journal.jsonl", "lock", "outputs", "summary.md")
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,7 @@ from typing import Any
 
 from swarm_orchestrator.base.config import Settings, validated
 from swarm_orchestrator.base.errors import UsageError
+from swarm_orchestrator.controller.notes import INPUT_FILE
 from swarm_orchestrator.controller.plan import MAX_PROMPT_CHARACTERS, Plan, validate
 from swarm_orchestrator.evidence.bundle import check_destination
 from swarm_orchestrator.gates.candidate import read_candidate
@@ -31,26 +32,28 @@ class Options:
     include_prompts: bool = False
     plan_file: Path | None = None
     """It holds the checks, so it is never taken for uncommitted work."""
+    input: bytes = b""
+    """The user's own change, for a workflow that starts from it."""
 
 
 def run_task(request: RunRequest, text: str, options: Options, model: Model | None = None) -> Result:
     """`model` stands in for the one that the settings name."""
     plan = Plan.of_one_task(checked("task", text))
     job = Job(plan.goal, plan, True, str(Path.cwd()), options.include_prompts)
-    with new_sitting(request, Subject.of(request), job, options, model=model) as sitting:
+    with new_sitting(request, Subject.of(request, may_be_empty=True), job, options, model=model) as sitting:
         return sitting.conduct()
 
 
 def run_goal(request: RunRequest, goal: str | Plan, options: Options) -> Result:
     text, plan = (goal.goal, goal) if isinstance(goal, Plan) else (checked("goal", goal), None)
     job = Job(text, plan, False, str(Path.cwd()), options.include_prompts)
-    with new_sitting(request, Subject.of(request), job, options) as sitting:
+    with new_sitting(request, Subject.of(request, may_be_empty=True), job, options) as sitting:
         return sitting.conduct()
 
 
 def make_plan(request: RunRequest, goal: str, options: Options, ask: Callable[[str], str] | None) -> tuple[Plan, Spend]:
     job = Job(checked("goal", goal), None, False, str(Path.cwd()))
-    with new_sitting(request, Subject.of(request), job, options, mode="plan") as sitting:
+    with new_sitting(request, Subject.of(request, may_be_empty=True), job, options, mode="plan") as sitting:
         return sitting.plan_only(ask)
 
 
@@ -65,11 +68,20 @@ def resume(request: RunRequest, directory: RunDirectory, message: str = "") -> R
     if bundle:
         check_destination(bundle)
     request = replace(request, bundle=bundle, keep_results=order.mode == "goal")
-    staffing = Staffing(settings, needs_a_planner=job.plan is None)
+    staffing = Staffing(settings, job)
     with open_run(request, subject, order.mode, secrets=known_secrets(), resumed=directory) as run:
         _refuse_uncommitted_secrets(run, subject.base)
         directory.keep(replace(order, details=_details(job, settings, bundle)))
-        return Sitting(run, job, settings, staffing.staff(run, job, request.on_text)).conduct(message)
+        result = Sitting(run, job, settings, staffing.staff(run, request.on_text), request).conduct(message)
+    return published(result, job)
+
+
+def published(result: Result, job: Job) -> Result:
+    if not (job.flow and job.flow.opens_a_pull_request):
+        return result
+    from swarm_orchestrator.operations.pull_requests import opened_for
+
+    return opened_for(result)
 
 
 def repository_of(order: Order) -> Repository:
@@ -110,7 +122,7 @@ def new_sitting(
     settings, repository, mode = subject.settings, subject.repository, mode or ("task" if job.is_one_task else "goal")
     if job.plan:
         validate(job.plan, () if job.sequel.revises else settings.immutable)
-    staffing = Staffing(settings, needs_a_planner=job.plan is None, model=model)
+    staffing = Staffing(settings, job, model)
     plan_file = options.plan_file.resolve() if options.plan_file else Path()
     own = plan_file.relative_to(repository.root).as_posix() if repository.root in plan_file.parents else None
     dirty = [path for path in repository.dirty_paths() if path != own]
@@ -126,18 +138,25 @@ def new_sitting(
         details=_details(job, staffing.settled(), request.bundle),
     ) as run:
         _refuse_uncommitted_secrets(run, subject.base)
-        if dirty and not job.sequel.tip:
+        if options.input:
+            _refuse_credentials(run, run.base_tree, run.clone.apply(run.base_tree, options.input), "This workflow")
+            run.directory.private.mkdir(exist_ok=True)
+            (run.directory.private / INPUT_FILE).write_bytes(options.input)
+        elif dirty and not job.sequel.tip:
             run.journal.record("workspace.dirty", files=len(dirty), included=options.include_dirty)
-        yield Sitting(run, job, settings, staffing.staff(run, job, request.on_text))
+        yield Sitting(run, job, settings, staffing.staff(run, request.on_text), request)
 
 
 def _refuse_uncommitted_secrets(run: Run, committed: str) -> None:
     """Uncommitted work becomes a commit on the branch, and no gate judges the base."""
-    if committed == run.base:
-        return
-    work = read_candidate(run.clone, run.clone.tree_of(committed), run.base_tree)
+    if committed != run.base:
+        _refuse_credentials(run, run.clone.tree_of(committed), run.base_tree, "--include-dirty")
+
+
+def _refuse_credentials(run: Run, before: str, after: str, culprit: str) -> None:
+    work = read_candidate(run.clone, before, after)
     new = [change.path for change in work.changes if change.before is None]
     places = [path for path in new if PurePosixPath(path).name in CREDENTIAL_FILES]
     places += [f"{each.path}:{each.line}" for each in secrets_gate(run.journal.redactor).observe(work)]
     if places:
-        raise UsageError(f"--include-dirty would commit the credentials in {places[0]}. Remove or git-ignore them.")
+        raise UsageError(f"{culprit} would commit the credentials in {places[0]}. Remove or git-ignore them.")

@@ -5,11 +5,12 @@ from swarm_orchestrator.controller.notes import Notes
 from swarm_orchestrator.controller.state import State, TaskState
 from swarm_orchestrator.evidence.journal import Journal
 from swarm_orchestrator.reports.result import GoalReport, RequirementReport, TaskReport
+from swarm_orchestrator.reports.workflow import title_of
 
 
 def goal_report(state: State, notes: Notes, journal: Journal) -> GoalReport:
     scrub, plan = journal.redactor.scrub, notes.plans[state.plans - 1]
-    titles = {task.id: task.title or task.prompt for each in notes.plans.values() for task in each.tasks}
+    titles = {task.id: title_of(task) for each in notes.plans.values() for task in each.tasks}
     commits = {landing.task: landing.commit for landing in state.landings}
     ended = {event["task"]: event for event in journal.events if event["type"] == "task.ended"}
 
@@ -17,6 +18,7 @@ def goal_report(state: State, notes: Notes, journal: Journal) -> GoalReport:
         rounds = notes.rounds_of(id)
         said = notes.summary(task.proposal.rounds) if task and task.proposal and id in commits else None
         said = said or next((each.ending.summary for each in rounds[-1:] if each.ending.status != "stopped"), None)
+        said = said or (notes.outputs.get(id) if id in ended else None)
         saved = [each.work for each in rounds if each.work and id not in commits]
         return TaskReport(
             id,

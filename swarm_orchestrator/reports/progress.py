@@ -2,13 +2,19 @@
 
 from collections.abc import Iterator
 
+from swarm_orchestrator.controller.decisions import NOT_REPRODUCED, REPRODUCED
 from swarm_orchestrator.controller.history import assessment_of
 from swarm_orchestrator.controller.state import GOAL, State, apply
-from swarm_orchestrator.reports.graph import graph_lines
+from swarm_orchestrator.reports.graph import graph_lines, wave_lines
 from swarm_verify import Event, assess
 
 MAX_REASONS = 4
 MAX_GRAPH_LINES = 16
+OPINIONS = {"done": "no objection", "blocked": "objects", "unanswered": "no answer"}
+REPRODUCTION = {
+    REPRODUCED: ("  the new test fails, as it should", "green"),
+    NOT_REPRODUCED: ("  no new test fails", "red"),
+}
 
 Line = tuple[str, str]
 
@@ -27,7 +33,8 @@ class Narrator:
         self._events.append(event)
         self._state = apply(self._state, event)
         self._is_goal |= event["type"] == "run.started" and event["mode"] == "goal"
-        lines = [*self._of_the_run(event), *self._of_the_plan(event), *self._of_a_task(event)]
+        parts = self._of_the_run, self._of_the_plan, self._of_a_step, self._of_a_task
+        lines = [line for part in parts for line in part(event)]
         name = f"[{event['task']}] " if self._is_goal and event.get("task") else ""
         return [] if event.get("replayed") else [(name + text.removeprefix("  " * bool(name)), s) for text, s in lines]
 
@@ -61,8 +68,12 @@ class Narrator:
                 yield f"  plan sent back: {event['reason']}", "yellow"
             case "plan.fixed" if self._is_goal:
                 checks = f"{len(event['requirements'])} check(s) shown to fail on the base"
-                yield f"plan: {len(event['tasks'])} task(s), {checks}", "bold"
-                yield from self.graph()
+                is_a_workflow = any("manner" in task for task in event["tasks"])
+                size = f"{len(event['tasks'])} {'step' if is_a_workflow else 'task'}(s)"
+                yield f"plan: {size}" + f", {checks}" * (bool(event["requirements"]) or not is_a_workflow), "bold"
+                yield from wave_lines(self._state) if is_a_workflow else self.graph()
+            case "task.added" if event.get("cause") == "objection":
+                yield "  a reviewer objects to the whole change, so this task is to settle that", "yellow"
             case "task.added":
                 yield "  the whole goal fell short, so this task is to put it right", "yellow"
             case "repair.created":
@@ -73,14 +84,33 @@ class Narrator:
             case "task.ended" if self._is_goal:
                 yield f"  {event['status']}: {event['message']}", "red"
 
+    def _of_a_step(self, event: Event) -> Iterator[Line]:
+        match event["type"]:
+            case "step.finished":
+                yield f"  {event['status']}", "green" if event["status"] == "done" else "dim"
+            case "step.reviewed":
+                yield f"  {event['role']}, round {event['round']}: {OPINIONS[event['status']]}", ""
+            case "review.ended":
+                for each in event["reviews"]:
+                    yield f"  {each['role']}: {OPINIONS[each['status']]}", "" if each["status"] == "done" else "yellow"
+            case "command.exited":
+                yield f"  exited with {event['code']}", "red" if event["code"] else "dim"
+            case "person.asked":
+                self.activity = "Waiting for you"
+                yield f"  waiting for you: swarm answer {event['ask']} {event['how']}", "bold yellow"
+
     def _of_a_task(self, event: Event) -> Iterator[Line]:
         match event["type"]:
+            case "attempt.started" if event.get("answering"):
+                yield "one round to answer the review", "bold"
+            case "candidate.assessed" if event["verdict"] in REPRODUCTION:
+                yield REPRODUCTION[event["verdict"]]
             case "attempt.started" if event["strengthening"]:
                 yield f"attempt {event['attempt']} of {event['of']}: accepted; one round to add tests for gaps", "bold"
             case "attempt.started":
                 yield f"attempt {event['attempt']} of {event['of']}", "bold"
             case "candidate.restored" if event["task"] != GOAL:
-                yield f"  nothing gained ({event['cause']}), so the accepted change stands", "yellow"
+                yield f"  nothing gained ({event['cause']}), so the earlier change stands", "yellow"
             case "model.asked":
                 self.activity = f"Waiting for {event['model']}"
             case "agent.started":

@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
-from swarm_orchestrator.base.errors import Cancelled
+from swarm_orchestrator.base.errors import Cancelled, SwarmError
 from swarm_verify import EXIT_CODES, Assessment, Event, Finding, last_sitting, oracle_fields
 
 FATES = ("killed", "survived", "timedOut", "undecided", "notRun")
@@ -35,7 +35,7 @@ class TaskReport:
     id: str
     title: str
     status: str
-    """landed, blocked, refused, stopped, paused, not-started, or replaced by a revision of the plan."""
+    """landed, blocked, refused, stopped, paused, not-started or replaced; for a step also done, skipped or rejected."""
     needs: tuple[str, ...]
     commit: str | None
     repairs: int
@@ -76,12 +76,20 @@ class Result:
     goal: GoalReport | None = None
     is_unfinished: bool = False
     """`swarm resume` would take it further."""
+    workflow: str | None = None
+    notes: Path | None = None
+    """A workflow's summary.md, beside each role's output."""
+    pull_request: str | None = None
+    unpublished: str | None = None
+    """Why a workflow's pull request could not be opened."""
 
     @property
     def exit_code(self) -> int:
         cancelled = any(
             event["type"] in ENDINGS and event["cause"] == "cancelled" for event in last_sitting(self.events)
         )
+        if self.unpublished:
+            return SwarmError.exit_code
         return Cancelled.exit_code if cancelled else EXIT_CODES[self.assessment.verdict]
 
 
@@ -130,6 +138,9 @@ def result_document(result: Result) -> dict[str, Any]:
         "summary": result.last_words,
         "tasks": [asdict(task) for task in goal.tasks],
         "requirements": [asdict(each) | {"status": assessment.requirements[each.id]} for each in goal.requirements],
+        "workflow": result.workflow,
+        "notes": str(result.notes) if result.notes else None,
+        "pullRequest": result.pull_request,
         "resumable": result.is_unfinished,
         "usage": result.spend.document(),
     }

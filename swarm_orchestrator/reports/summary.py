@@ -15,6 +15,7 @@ DETAIL_LINES = 14
 LABEL_WIDTH = 9
 MAX_TASKS_OF_A_STATUS = 30
 REQUIREMENT_WORDS = {"accepted": ("met", "green"), "rejected": ("unmet", "red")}
+FINISHED = ("landed", "done", "skipped")
 
 Line = tuple[str, str]
 
@@ -62,9 +63,9 @@ def _goal(goal: GoalReport, statuses: Mapping[str, str]) -> Iterator[Line]:
             continue
         facts = [task.commit[:12]] if task.commit else []
         facts += [f"after {task.repairs} repair(s)"] * bool(task.repairs)
-        style = "green" if task.commit else "red" if task.next else "dim"
+        style = "green" if task.commit or task.status == "done" else "red" if task.next else "dim"
         yield f"  {task.status:<12}{task.id:<{width}}  {task.title}" + f" ({', '.join(facts)})" * bool(facts), style
-        if task.summary and not task.commit:
+        if task.summary and task.status not in FINISHED:
             yield from ((f"      worker: {line}", "") for line in task.summary.splitlines()[:DETAIL_LINES])
         if task.work:
             yield f"      its work: {task.work}", "dim"
@@ -120,15 +121,20 @@ def cost_text(spend: Spend) -> str:
 
 
 def _footer(result: Result) -> Iterator[tuple[str, str]]:
+    is_a_workers = any(event["type"] == "planning.started" for event in result.events)
     if result.branch:
         is_partial = result.goal is not None and any(
-            task.commit is None for task in result.goal.tasks if task.status != "replaced"
+            task.status not in (*FINISHED, "replaced") for task in result.goal.tasks
         )
         yield "branch", result.branch + " (only the tasks that landed)" * is_partial
-    elif result.spend.had_workers:
+    elif result.spend.had_workers and is_a_workers:
         kept = f"; to take the last attempt anyway: git apply {shlex.quote(str(result.work))}" if result.work else ""
         yield "branch", f"none{kept}"
+    if result.pull_request or result.unpublished:
+        yield "request", result.pull_request or f"not opened. {result.unpublished}"
     yield "bundle", str(result.bundle)
+    if result.notes:
+        yield "notes", str(result.notes)
     if result.spend.had_workers:
         yield "cost", cost_text(result.spend)
     steps = [f"swarm resume {result.run}"] * result.is_unfinished

@@ -39,6 +39,8 @@ TITLES = {
     "oracle-edited": "The task's own check was edited",
     "refused-on-reach": "The task's own check misses added code",
     "refused-on-bond": "The task's own check misses a fault",
+    "objection": "A reviewer objects",
+    "unreviewed": "A review gave no answer",
     "already-failing": "A test was already failing",
     "already-flaky": "A test was already flaky",
     "unreached-line": "No test runs this",

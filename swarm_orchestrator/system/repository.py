@@ -72,6 +72,16 @@ class Repository:
         hint = "This is a shallow clone: fetch it first." if shallow else "Check the name, or fetch it first."
         raise UsageError(f"'{ref}' is not a commit in this repository. {hint}")
 
+    def is_empty(self) -> bool:
+        """With no commit and no file."""
+        return not self.git.optional("rev-parse", "--verify", "--quiet", "HEAD") and not self.dirty_paths()
+
+    def empty_commit(self) -> str:
+        """For the first branch of a new project to start from. No ref names it until that branch exists."""
+        author = self.identity()
+        who = ("-c", f"user.name={author.name}", "-c", f"user.email={author.email}", "-c", "commit.gpgSign=false")
+        return self.git.text(*who, "commit-tree", "-m", "Start", self.git.text("mktree", stdin=b""))
+
     def read(self, commit: str, path: str) -> bytes | None:
         try:
             return self.git.run("cat-file", "blob", f"{commit}:{path}")

@@ -75,7 +75,9 @@ class CommandWorker:
             return Ending("stopped", OUT_OF_TIME, "budget")
         # The program remembers nothing, so it is told the task again each round.
         prompts = [post.talk.prompts[each] for each in sorted({min(post.talk.prompts), round})]
-        text = "\n\n".join([*prompts, *(f"The user adds: {each}" for each in post.talk.steering), HOW_TO_END])
+        text = "\n\n".join(
+            [*post.special_role, *prompts, *(f"The user adds: {each}" for each in post.talk.steering), HOW_TO_END]
+        )
         post.scribe.record("agent.started", prompt=post.scribe.reference(text))
         access = replace(post.shell.access, readable=(*post.shell.access.readable, *self.command.readable))
         shell = replace(post.shell, env={**post.shell.env, "SWARM_TASK_ID": post.name}, access=access)

@@ -11,6 +11,7 @@ from swarm_orchestrator.base.errors import UsageError
 from swarm_orchestrator.models.protocol import ToolCall, ToolSpec
 from swarm_orchestrator.system.clone import PrivateClone
 from swarm_orchestrator.workers.tools import (
+    Ask,
     Declare,
     Delete,
     Edit,
@@ -46,7 +47,7 @@ class Role:
 
     @cached_property
     def text(self) -> str:
-        built_in = resources.files(__package__).joinpath(f"roles/{self.name}.md").read_text(encoding="utf-8")
+        built_in = built_in_text(self.name)
         return self.override.replace(BUILT_IN, built_in) if self.override else built_in
 
     @cached_property
@@ -88,4 +89,18 @@ def _plain(schema: dict[str, Any], definitions: dict[str, Any]) -> dict[str, Any
     return plain
 
 
-ENGINEER = Role("engineer", (Declare, Read, Search, Edit, Write, Move, Delete, Shell, Finish))
+def writer(name: str, may_ask: bool = False) -> Role:
+    return Role(name, (Declare, Read, Search, Edit, Write, Move, Delete, Shell, *[Ask] * may_ask, Finish))
+
+
+def reader(name: str, may_ask: bool = False) -> Role:
+    return Role(name, (Read, Search, *[Ask] * may_ask, Finish))
+
+
+def built_in_text(name: str) -> str:
+    """Empty for a role of the repository's own."""
+    file = resources.files(__package__).joinpath(f"roles/{name}.md")
+    return file.read_text(encoding="utf-8") if file.is_file() else ""
+
+
+ENGINEER = writer("engineer")

@@ -92,6 +92,6 @@ class Finish(Tool):
 
 
 class Ask(Tool):
-    """Ask the user one question whose answer would change the plan, and that the repository cannot answer."""
+    """Ask one question whose answer would change your work, and that the repository cannot answer."""
 
     question: str

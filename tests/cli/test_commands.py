@@ -65,7 +65,7 @@ def test_a_mistake_gets_one_sentence_and_costs_nothing(tmp_path, arguments, sent
 
 def test_without_a_repository_or_a_commit_it_says_what_to_do(tmp_path):
     assert "Run `git init`" in swarm("fix it", cwd=tmp_path).err
-    assert "no commits yet" in Project(tmp_path).swarm("fix it").err
+    assert "no commits yet" in Project(tmp_path).write({"mine.txt": "x"}).swarm("fix it").err
 
 
 def test_a_task_file_saved_on_windows_reaches_the_model_clean(tmp_path):

@@ -41,9 +41,12 @@ class ExitCodeCheck:
         if blamed := self.command.bench.sandbox.blame(detail):
             reason = f"The {name} gate could not run in the sandbox. {blamed}\n{detail}"
             return Measurement(reason, "could-not-run", outputs=outputs)
-        if not passed(base):
+        must_pass = self.command.settings.must_pass
+        if not passed(base) and not must_pass:
             return self._failing_on_both(candidate, base, head)
-        base_holds = self.pool.submit(lambda: all(passed(self._run(candidate.base_tree)) for _ in range(REPEATS)))
+        base_holds = self.pool.submit(
+            lambda: must_pass or all(passed(self._run(candidate.base_tree)) for _ in range(REPEATS))
+        )
         if not all([self._fails_again(candidate.tree), base_holds.result()]):
             message = f"The {name} gate both passed and failed on the same code. Make it deterministic."
             return self._no_answer(
@@ -51,9 +54,8 @@ class ExitCodeCheck:
             )
         first = next(iter(self._placed(candidate.tree, head)), None)
         how = "fails" if head.ending == "exited" else f"is cut short ({head.ending})"
-        message = (
-            f"`{self.command.settings.command}` passes on the base and {how} with the change. Fix what it reports."
-        )
+        before = "passes on the base" if passed(base) else "has to pass,"
+        message = f"`{self.command.settings.command}` {before} and {how} with the change. Fix what it reports."
         kind = "new-failure" if self.command.settings.is_behavioral else "new-diagnostic"
         failure = Observation(kind, message, first.path if first else place, first.line if first else None, detail)
         return Measurement("failed", observations=(failure,), outputs=outputs)
@@ -77,7 +79,7 @@ class ExitCodeCheck:
         return self._no_answer(f"{message}\n{old.detail}", old, *shortened(found), outputs=outputs)
 
     def _no_answer(self, reason: str, *observations: Observation, outputs: tuple[bytes, ...]) -> Measurement:
-        if self.is_only_behavioral:
+        if self.is_only_behavioral or self.command.settings.must_pass:
             return Measurement(reason, "could-not-run", observations, outputs=outputs)
         return Measurement("its exit code says nothing here", "not-applicable", observations, outputs=outputs)
 

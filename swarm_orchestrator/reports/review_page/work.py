@@ -7,6 +7,7 @@ from functools import reduce
 
 from swarm_orchestrator.controller.state import State, apply
 from swarm_orchestrator.reports.graph import status_of, waves_of
+from swarm_orchestrator.reports.progress import OPINIONS
 from swarm_orchestrator.reports.result import Spend
 from swarm_orchestrator.reports.review_page.markup import Content, Html, pill, table, tag
 from swarm_orchestrator.reports.summary import REQUIREMENT_WORDS, cost_text
@@ -75,6 +76,14 @@ def _step(event: Event) -> Content:
             return "Landed as ", tag("code", event["commit"][:12])
         case "task.ended":
             return pill(event["status"])
+        case "review.ended":
+            return "; ".join(f"The {each['role']}: {OPINIONS[each['status']]}" for each in event["reviews"])
+        case "step.reviewed":
+            return f"The {event['role']}: {OPINIONS[event['status']]}"
+        case "step.finished":
+            return pill(event["status"])
+        case "person.answered":
+            return "A person answered" if event["by"] else "Nobody answered"
         case "run.resumed":
             return tag("b", "Resumed")
     return None

@@ -92,9 +92,9 @@ class CliWorker:
         unheard = post.talk.messages[session.told if session else 0 :]
         parts = [each.text for each in unheard if isinstance(each, UserMessage)] or [GO_ON]
         if session is None:
-            # A planner's prompt holds its role already.
+            # A reader's prompt holds its role already.
             role = [replace(post.role, name="agent").text.strip()] if post.files else []
-            return "\n\n".join([*role, *parts, HOW_TO_END])
+            return "\n\n".join([*role, *post.special_role, *parts, HOW_TO_END])
         if session.directory != str(post.worktree.path):
             parts.append(f"The repository, with your edits, has moved to {post.worktree.path}.")
         return "\n\n".join(parts)
