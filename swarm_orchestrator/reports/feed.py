@@ -20,6 +20,8 @@ def describe(event: Event) -> str:
     data = event.data
     if event.kind in ("run.progress", "budget.reached"):
         data = {key: data.get(key) for key in ("text", "message")}
+    if event.kind == "tool.asked":
+        data = {key: value for key, value in data.items() if key not in ("directory", "model", "notes")}
     if data.get("sender", data.get("holder")) == event.actor:
         data = data | {"sender": None, "holder": None}
     if data.get("decision") == "allow":
