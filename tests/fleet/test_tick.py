@@ -12,7 +12,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import pytest
 
 from swarm_orchestrator.board import agents, asks, events, leases, tasks, usage
-from swarm_orchestrator.operations import run_controls, terminals
+from swarm_orchestrator.operations import run_controls, runs, terminals
 from swarm_orchestrator.operations.run_directory import RunDirectory
 from swarm_orchestrator.operations.watch import tick
 from swarm_orchestrator.store.database import open_database
@@ -30,6 +30,9 @@ NO_PAUSES = "[watch]\nmin_free_memory_percent = 0\n"
 def database():
     with open_database() as opened:
         yield opened
+    for each in runs.runs_here(None):
+        if each.is_going:
+            runs.stop(each)
 
 
 def kinds(later=0):
@@ -128,7 +131,7 @@ def test_an_agent_in_a_terminal_is_nudged_revived_and_at_last_loses_its_claim(ho
     assert kinds(later=2000) == ["expired"] and leases.current(database) == []
 
 
-def test_a_scheduled_run_starts_is_revived_after_a_kill_and_is_announced(database, configure, tmp_path):
+def test_a_run_is_scheduled_spared_a_pause_revived_after_a_kill_and_announced(database, configure, tmp_path):
     notes = Notes(tmp_path)
     agent = "cmd:if test -e a.txt; then echo Done.; else echo a > a.txt; sleep 600; fi"
     schedule = f'cron = "* * * * *"\nrepository = "{notes.root}"\ntask = "Write note a"\nagent = "{agent}"\n'
@@ -138,7 +141,14 @@ def test_a_scheduled_run_starts_is_revived_after_a_kill_and_is_announced(databas
     eventually(lambda: list(run.work.glob("workers/**/a.txt")))
     assert kinds(later=60) == ["notice"] and "still going" in notices(database)[-1]["message"]
 
+    younger = RunDirectory.of(run_controls.start_task(notes.root, "Wait", {"agent": "cmd:sleep 600"}))
+    configure("[watch]\nmin_free_memory_percent = 100\n")
+    assert (kinds(), kinds()) == (["paused", "notice"], []) and younger.pause.is_asked and not run.pause.is_asked
     configure(NO_PAUSES)
+    assert kinds() == ["unpaused"] and not younger.pause.is_asked
+    runs.stop(runs.RunInfo.of(younger))
+    assert kinds() == ["notice"] and younger.can_resume
+
     os.kill(run.owner(), signal.SIGKILL)
     eventually(lambda: run.owner() is None)
     assert kinds() == ["revived", "notice"]
