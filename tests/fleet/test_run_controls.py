@@ -73,6 +73,14 @@ def test_a_detached_run_is_stopped_resumed_paused_steered_twice_and_replayed(tmp
     assert [each.text for each in steps(id)["task"] if each.tool == "write"] == ["a.txt", "a.txt"]
 
 
+def test_a_detached_workflow_runs_its_steps(tmp_path):
+    flow = '[[step]]\nid = "write"\nkind = "agent"\n'
+    notes = Notes(tmp_path).write({".swarm/workflows/note.toml": f'description = "Write a note"\n{flow}'})
+    notes.commit()
+    id = run_controls.start_workflow(notes.root, "note", "Write note a", {"agent": "cmd:echo a > a.txt"})
+    assert outcome_of(id)["verdict"] == "accepted" and list(steps(id)) == ["write"]
+
+
 def test_a_run_that_cannot_start_says_why(tmp_path):
     with pytest.raises(UsageError, match="git init"):
         run_controls.start_goal(tmp_path, "Write the notes", {"agent": "cmd:true"})
