@@ -15,7 +15,7 @@ from typing import Any, TypeVar
 
 import click
 
-from benchmarks import agreement, changes, goals, mutation_testers, peer, product, scheduling, start_up, verdict
+from benchmarks import agreement, changes, goals, hook, mutation_testers, peer, product, scheduling, start_up, verdict
 from benchmarks.changes import Change, Kind
 from benchmarks.timing import CORES, BenchmarkError, busy_cores
 from corpus.trees import CorpusError
@@ -57,7 +57,7 @@ class Session:
         self.each(chosen[:1], "Warming up on", lambda change: product.judge(self.swarm, change, "--no-mutation"))
         return busy_cores()
 
-    def finish(self, results: Sequence[tuple[Change, Any]], report: Callable[[Any], str], busy: float = 0) -> None:
+    def finish(self, results: Sequence[tuple[object, Any]], report: Callable[[Any], str], busy: float = 0) -> None:
         measured = [each for _, each in results]
         notes = [f"Other work was using {busy:.1f} cores: do not trust these times."] * (busy > QUIET_CORES)
         name = f"{click.get_current_context().info_name}-{time.strftime('%Y%m%d-%H%M%S')}.json"
@@ -183,6 +183,16 @@ def start_up_command(program: Path, node: Path, repeat: int, **shared: Any) -> N
         chosen, "Timing", lambda change: start_up.measure(change, session.swarm, program, node, repeat)
     )
     session.finish(results, start_up.report, busy)
+
+
+@main.command("hook")
+@shared_options
+@click.option("--repeat", type=click.IntRange(min=1), default=41, help="Rounds.")
+def hook_command(repeat: int, **shared: Any) -> None:
+    """The pre-tool hook against a bare interpreter, also with a million stored events."""
+    session = Session(**shared)
+    busy = session.settle([])
+    session.finish([(None, hook.measure(session.swarm, repeat))], hook.report, busy)
 
 
 @main.command("agreement")

@@ -4,6 +4,7 @@ import os
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from swarm_orchestrator.hook.parent import is_surely_interactive
 from swarm_orchestrator.rules.shell.touches import Touch, Verb
 from swarm_orchestrator.rules.terms import Action
 
@@ -64,7 +65,7 @@ class Signal:
     @property
     def can_prompt(self) -> bool:
         """The CLI can put a question to its user. Codex takes `ask` for a mistake, and runs the tool."""
-        return self.program != "codex"
+        return self.program == "claude" or (self.program == "gemini" and is_surely_interactive())
 
     @property
     def is_a_subagent(self) -> bool:

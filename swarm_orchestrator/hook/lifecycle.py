@@ -21,7 +21,8 @@ def started(visit: Visit) -> dict[str, Any]:
 
 def prompted(visit: Visit) -> dict[str, Any]:
     signal, last = visit.signal, events.latest(visit.database, 1, actor=visit.name)
-    visit.record("agent.prompted", {"text": for_the_record({"text": signal.text("prompt")})["text"][:MAX_PROMPT]})
+    typed = signal.text("prompt").rpartition("</hook_context>")[2].strip()
+    visit.record("agent.prompted", {"text": for_the_record({"text": typed})["text"][:MAX_PROMPT]})
     for standing in _standings(visit):
         if standing.level == "stop" and standing.is_reached:
             visit.become("idle")

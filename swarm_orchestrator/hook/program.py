@@ -21,7 +21,7 @@ def main(program: str) -> NoReturn:
         sys.exit(f"swarm: `swarm hook {program}` reads that agent's JSON from stdin, and {error}.")
     signal = Signal(program, fields)
     try:
-        answer = respond(signal) if signal.kind else {}
+        answer = respond(signal)
     except Exception as error:
         if signal.kind != "tool.asked":
             raise
@@ -33,6 +33,8 @@ def main(program: str) -> NoReturn:
 
 
 def respond(signal: Signal) -> dict[str, Any]:
+    if signal.kind is None:
+        return {}
     place = place_of(signal)
     try:
         with open_database(WAIT_SECONDS) as database:

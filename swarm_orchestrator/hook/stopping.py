@@ -36,10 +36,11 @@ def stopped(visit: Visit) -> dict[str, Any]:
     asked = [each.data for each in turn if each.kind == "tool.asked" and each.id > (refusals[-1].id if refusals else 0)]
     is_judged = visit.task is not None or (settings.judge_at_stop and visit.place.repository is not None)
     if is_judged and any(_may_have_changed_files(data, visit.place) for data in asked):
-        judgement = _judge(visit.place, visit)
+        judgement = _judge(visit.place, visit, turn[0].at)
     # What needs review may be meant, so the agent hears of it once.
-    limits = {"refused": settings.stop_refusals, "needs-review": min(1, settings.stop_refusals)}
-    if judgement and len(refusals) < limits.get(judgement.verdict, 0) and not _is_blocked(signal):
+    turned_back = {"refused"} | ({"needs-review"} - {each.data["verdict"] for each in refusals})
+    may_refuse = len(refusals) < settings.stop_refusals and not _is_blocked(signal)
+    if judgement and judgement.verdict in turned_back and may_refuse:
         visit.record("stop.refused", for_the_record({**judgement._asdict(), "count": len(refusals) + 1}))
         return signal.refusing("\n\n".join([_refusal(judgement), *news(visit)]))
     if unheard := news(visit):
@@ -54,7 +55,7 @@ def stopped_without_database(signal: Signal, place: Place) -> dict[str, Any]:
     settings = load_rules(Path(place.root))
     if not settings.judge_at_stop or place.repository is None or signal.fields.get("stop_hook_active"):
         return {}
-    judgement = _judge(place, None)
+    judgement = _judge(place)
     if judgement.verdict == "refused" and settings.stop_refusals and not _is_blocked(signal):
         return signal.refusing(_refusal(judgement))
     return _for_the_user(judgement)
@@ -80,7 +81,7 @@ def _for_the_user(judgement: Judgement | None) -> dict[str, Any]:
     return {"systemMessage": f"Swarm's verdict on this work: {judgement.verdict}.{details}"}
 
 
-def _judge(place: Place, visit: Visit | None) -> Judgement:
+def _judge(place: Place, visit: Visit | None = None, since: float | None = None) -> Judgement:
     gc.enable()
     from swarm_orchestrator.operations.turns import judge_turn
     from swarm_orchestrator.reports.summary import verdict_lines
@@ -92,7 +93,7 @@ def _judge(place: Place, visit: Visit | None) -> Judgement:
 
             result = judge_task(visit.database, tasks.get(visit.database, visit.task), RunRequest(Path(place.root)))
         else:
-            result = judge_turn(Path(place.root), visit.agent.first_seen if visit else None)
+            result = judge_turn(Path(place.root), since)
     except SwarmError as error:
         return Judgement("inconclusive", str(error))
     findings = "\n".join(text for text, _ in verdict_lines(result)).strip()

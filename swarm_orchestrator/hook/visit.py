@@ -1,16 +1,14 @@
 """One call of the hook with the database open: who the agent is, and the record of what it does."""
 
 import os
-import sys
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any
 
 from swarm_orchestrator.base.checkouts import main_worktree, worktree_root
 from swarm_orchestrator.board import agents, events, leases
 from swarm_orchestrator.board.scrubbing import scrubbed
 from swarm_orchestrator.hook.dialects import Signal
-from swarm_orchestrator.rules.shell.wrappers import SHELLS
+from swarm_orchestrator.hook.parent import agents_pid
 from swarm_orchestrator.rules.sources import place_at
 from swarm_orchestrator.rules.terms import Place
 from swarm_orchestrator.store.database import Database
@@ -48,7 +46,7 @@ class Visit:
             ACTIVITIES.get(signal.kind, "working"),
             repository=place.repository,
             directory=signal.directory,
-            pid=_agents_pid(may_be_slow=signal.kind in ("agent.started", "agent.prompted")),
+            pid=agents_pid(may_be_slow=signal.kind in ("agent.started", "agent.prompted")),
             model=None if signal.is_a_subagent else signal.text("model") or None,
             transcript=None if signal.is_a_subagent else signal.text("transcript_path") or None,
             terminal=os.environ.get("SWARM_TERMINAL") or None,
@@ -69,22 +67,3 @@ class Visit:
         """The agent's events after its last one of these kinds."""
         recent = events.latest(self.database, most, actor=self.name)
         return recent[max((n + 1 for n, each in enumerate(recent) if each.kind in kinds), default=0) :]
-
-
-def _agents_pid(may_be_slow: bool) -> int | None:
-    """The nearest ancestor that is no shell."""
-    pid = os.getppid()
-    if sys.platform != "linux":
-        if not may_be_slow:
-            return None
-        import psutil
-
-        return next((each.pid for each in psutil.Process().parents() if each.name() not in SHELLS), None)
-    try:
-        while True:
-            name, _, rest = Path(f"/proc/{pid}/stat").read_bytes().partition(b"(")[2].rpartition(b")")
-            if os.fsdecode(name) not in SHELLS:
-                return pid if pid > 1 else None
-            pid = int(rest.split()[1])
-    except OSError:
-        return None

@@ -21,6 +21,6 @@ def _before_own_commits(repository: Repository, since: float) -> str:
     moves = repository.git.optional("reflog", f"-{MAX_MOVES}", "--date=unix", "--format=%H %gd %gs", "HEAD") or ""
     for move in moves.splitlines():
         commit, when, what = f"{move} ".split(" ", 2)
-        if int(when.removeprefix("HEAD@{")[:-1]) < int(since) or not what.startswith(("commit:", "commit (amend):")):
+        if int(when.removeprefix("HEAD@{")[:-1]) <= since or not what.startswith(("commit:", "commit (amend):")):
             return commit
     return "HEAD"

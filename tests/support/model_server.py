@@ -115,7 +115,8 @@ def _responses(reply, turn):
         items.append({**message, "phase": "commentary" if reply.calls else "final_answer", "content": content})
     for index, (name, arguments) in enumerate(reply.calls):
         call = {"type": "function_call", "id": f"fc_{turn}_{index}", "call_id": _call_id(reply, turn, index)}
-        items.append({**call, "name": name, "arguments": arguments})
+        call |= {"namespace": name.partition("::")[0]} if "::" in name else {}
+        items.append({**call, "name": name.rpartition("::")[2], "arguments": arguments})
     response = {"id": f"resp_{turn}", "object": "response", "model": "scripted"}
     events = [{"type": "response.created", "response": {**response, "status": "in_progress", "output": []}}]
     for index, item in enumerate(items):
