@@ -90,3 +90,11 @@ def _select(
 
 def event_from(row: sqlite3.Row) -> Event:
     return Event._make((*row[:-1], json.loads(row["data"])))
+
+
+def kinds(database: Database) -> list[str]:
+    """Those that have occurred. It steps through the index from one to the next, where DISTINCT would read it all."""
+    query = """WITH RECURSIVE seen (kind) AS (SELECT min(kind) FROM events UNION ALL
+               SELECT (SELECT min(kind) FROM events WHERE kind > seen.kind) FROM seen WHERE kind IS NOT NULL)
+               SELECT kind FROM seen WHERE kind IS NOT NULL"""
+    return [row[0] for row in database.using(SCHEMA).execute(query)]

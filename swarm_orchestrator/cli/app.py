@@ -38,6 +38,7 @@ SECTIONS = {
         "runs": "runs",
     },
     "Fleet": {
+        "ui": "ui",
         "agent": "agent",
         "watch": "watch",
         "lead": "watch",

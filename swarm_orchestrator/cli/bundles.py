@@ -1,7 +1,6 @@
 """Commands that work on a finished bundle."""
 
 import json
-import os
 import shlex
 import sys
 from pathlib import Path
@@ -60,6 +59,7 @@ def review(name: str | None, signers: tuple[str, ...], workspace: Path, no_open:
     By default, that of the latest run here. The exit code is the one that `swarm verify` would give.
     """
     import swarm_verify
+    from swarm_orchestrator.cli.browser import open_in_browser
     from swarm_orchestrator.operations.review import find_bundle, page_to_open, verified
 
     bundle = find_bundle(name, workspace)
@@ -69,12 +69,8 @@ def review(name: str | None, signers: tuple[str, ...], workspace: Path, no_open:
     if report.verdict == "needs-review":
         pins = [word for signer in signers for word in ("--signer", signer)]
         _say(f"next            {shlex.join(['swarm', 'approve', str(bundle), *pins])} [--reject]")
-    # With no display, Python would start a text browser in this terminal.
-    has_browser = sys.platform == "darwin" or any(map(os.environ.get, ("BROWSER", "DISPLAY", "WAYLAND_DISPLAY")))
-    if has_browser and not no_open:
-        import webbrowser
-
-        webbrowser.open(page.as_uri())
+    if not no_open:
+        open_in_browser(page.as_uri())
     return report.exit_code
 
 

@@ -3,6 +3,7 @@
 import json
 import os
 import sys
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
@@ -55,15 +56,14 @@ SCRIPT: list[list[tuple[str, dict[str, object]]]] = [
 ]
 
 
-def _sample_project() -> Path:
-    root = private_directory(state_directory() / "demo") / new_run_id() / "bills"
-    (root / "tests").mkdir(parents=True)
-    (root / "bills.py").write_text(SOURCE, encoding="utf-8")
-    (root / "tests" / "test_bills.py").write_text(TESTS, encoding="utf-8")
+def sample_repository(root: Path, files: Mapping[str, str], message: str = "Begin") -> Path:
+    for name, text in files.items():
+        (root / name).parent.mkdir(parents=True, exist_ok=True)
+        (root / name).write_text(text, encoding="utf-8")
     git = Git(root).using(GIT_CONFIG_GLOBAL=os.devnull, GIT_CONFIG_NOSYSTEM="1")
     git.run("init", "--quiet", "--initial-branch=main")
     git.run("add", "--all")
-    git.run("-c", "user.name=Swarm", "-c", "user.email=swarm@localhost", "commit", "--quiet", "-m", "Split bills")
+    git.run("-c", "user.name=Swarm", "-c", "user.email=swarm@localhost", "commit", "--quiet", "-m", message)
     return root
 
 
@@ -74,6 +74,7 @@ def run_demo(request: RunRequest) -> tuple[Path, Result]:
         )
         for turn, calls in enumerate(SCRIPT)
     ]
-    root = _sample_project()
+    root = private_directory(state_directory() / "demo") / new_run_id() / "bills"
+    sample_repository(root, {"bills.py": SOURCE, "tests/test_bills.py": TESTS}, "Split bills")
     flags = {**request.flags, "python": sys.executable, "attempts": 2, "strict": False}
     return root, run_task(replace(request, workspace=root, flags=flags), TASK, Options(), ScriptedModel(replies))

@@ -56,6 +56,13 @@ def review_page(events: Sequence[Event], patch: bytes, fingerprint: str, warning
     )
 
 
+def change_page(patch: bytes, paths: Sequence[str]) -> bytes:
+    """A change alone, for a run that has no verdict yet."""
+    diff = Diff(changed_files(patch, set(paths)), {}, [])
+    navigation = tag("nav", "Not judged as a whole yet.", _theme_button())
+    return _document("Change", navigation, tag("main", diff.html))
+
+
 def _document(title: str, *body: Html) -> bytes:
     style, script = (Html((HERE / name).read_text(encoding="utf-8")) for name in ("page.css", "page.js"))
     digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
@@ -84,8 +91,12 @@ def _navigation(assessment: Assessment, titles: Sequence[str]) -> Html:
             ([[tag("kbd", key) for key in keys.split()], f" {what} "] for keys, what in KEYS.items()),
             hidden="",
         ),
-        tag("button", "Light / dark", id="theme", type="button", hidden=""),
+        _theme_button(),
     )
+
+
+def _theme_button() -> Html:
+    return tag("button", "Light / dark", id="theme", type="button", hidden="")
 
 
 def _banner(assessment: Assessment, figures: Content) -> Html:

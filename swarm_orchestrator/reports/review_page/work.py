@@ -23,10 +23,10 @@ def tasks(events: Sequence[Event], base: str, requirements: Mapping[str, str]) -
         return None
     state = reduce(apply, events, State(base))
     met = [(id, pill(REQUIREMENT_WORDS.get(status, (status,))[0])) for id, status in requirements.items()]
-    return _graph(state), table(["Requirement", "Its check"], met) if met else None
+    return graph(state), table(["Requirement", "Its check"], met) if met else None
 
 
-def _graph(state: State) -> Html:
+def graph(state: State) -> Html:
     waves, filled = waves_of(state), Counter[int]()
     corners, shapes = {}, []
     for id in state.tasks:
@@ -46,7 +46,8 @@ def _graph(state: State) -> Html:
             tag("text.id", _fitted(id), x=10, y=19),
             tag("text", _fitted(status), x=10, y=36),
         ]
-        shapes.append(tag("g", parts, transform="translate({} {})".format(*corners[id]), data_is=task.outcome))
+        tone = "working" if task.is_active else task.outcome
+        shapes.append(tag("g", parts, transform="translate({} {})".format(*corners[id]), data_is=tone))
     size = {"width": len(filled) * COLUMN, "height": max(filled.values(), default=0) * ROW}
     return tag("div.scroll", tag("svg", shapes, aria_label="Tasks, each to the right of those it needs", **size))
 

@@ -1,0 +1,32 @@
+"""The fleet, and one agent."""
+
+from typing import Any
+
+from swarm_orchestrator.base.errors import UsageError
+from swarm_orchestrator.board import agents, events, leases, usage
+from swarm_orchestrator.store.database import Database
+from swarm_orchestrator.web.frame import Frame
+from swarm_orchestrator.web.pages import page
+
+EVENTS = 100
+
+
+@page("/")
+def fleet(frame: Frame) -> dict[str, Any]:
+    members = [each for each in frame.members.values() if frame.covers(each.repository)]
+    return {"members": members}
+
+
+@page("/agents/{name:path}")
+def agent(name: str, frame: Frame, database: Database) -> dict[str, Any]:
+    found, history = agents.named(database, name), events.latest(database, EVENTS, actor=name)[::-1]
+    if not found and not history:
+        raise UsageError(f"There is no agent '{name}'.")
+    return {
+        "name": name,
+        "agent": found,
+        "member": frame.members.get(name),
+        "spent": usage.of_session(database, found.program, found.session) if found else usage.Total(),
+        "held": leases.held_by(database, name),
+        "events": history,
+    }
