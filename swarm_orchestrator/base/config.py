@@ -24,6 +24,8 @@ USER_ONLY += ("oracle", "refactor", "agent", "worktree_directory")
 USER_ONLY += ("groups", "watch", "notify", "schedules", "lead")
 # The money is the user's, across all their repositories.
 USER_ONLY += ("budget",)
+# A cluster is sent the code, and is believed.
+USER_ONLY += ("cluster", "cluster_tls", "cluster_wait_seconds")
 # Lists that a higher layer adds to: a flag must not drop the project's own protections.
 ADDITIVE = ("immutable", "allow_paths", "allow_env")
 FROM_ENVIRONMENT = (
@@ -40,6 +42,8 @@ FROM_ENVIRONMENT = (
     "isolation",
     "strict",
     "python",
+    "cluster",
+    "cluster_tls",
 )
 CREDENTIAL_NAME = re.compile(r"(api_?key|_key|^key|token|secret|password)$", re.IGNORECASE)
 
@@ -180,6 +184,9 @@ class Settings(_Section):
     allow_env: tuple[str, ...] = ()
     memory_mb: int | None = Field(None, gt=0)
     python: str | None = None
+    cluster: str | None = None
+    cluster_tls: str | None = None
+    cluster_wait_seconds: float = Field(30, gt=0, le=86_400)
     setup: str | None = None
     worktree_directory: str | None = None
     mutation: bool = True

@@ -27,6 +27,7 @@ SECTIONS = {
         "report": "report",
         "pr": "pull_request",
         "replay": "replay",
+        "cluster": "cluster",
     },
     "Plans and runs": {
         "plan": "parallel",

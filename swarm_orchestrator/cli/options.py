@@ -62,6 +62,9 @@ json_option = click.option("--json", "as_json", is_flag=True, help="Print one JS
 concurrency_option = click.option(
     "--concurrency", type=int, metavar="N", help="Workers at once. Default: 4, or 1 for a local model."
 )
+cluster_tls_option = click.option(
+    "--cluster-tls", type=click.Path(resolve_path=True), metavar="DIR", help="Holds ca.pem, cert.pem and key.pem."
+)
 
 output_options = together(
     click.option("--bundle", type=Path, metavar="DIR", help="Where to write the bundle."),
@@ -84,6 +87,8 @@ gate_options = together(
     click.option("--allow-network", is_flag=True, default=None, help="Let sandboxed code use the network."),
     click.option("--allow-path", "allow_paths", multiple=True, metavar="PATH", help="Let it read this path."),
     click.option("--allow-env", multiple=True, metavar="NAME", help="Pass it this environment variable."),
+    click.option("--cluster", metavar="ADDRESS", help="Run the gates on this cluster's workers."),
+    cluster_tls_option,
 )
 
 judging_options = together(

@@ -11,6 +11,9 @@ from swarm_orchestrator.system.sandbox import Sandbox
 
 Answer = TypeVar("Answer")
 
+# For the pool that gates share. Most of these threads only wait for a process or for each other.
+MAX_THREADS = 64
+
 
 @dataclass(frozen=True)
 class _Question:

@@ -110,7 +110,10 @@ class Lineup:
 
     def gates(self, candidate: Candidate) -> Sequence[Gate]:
         scans = [scope_gate(self._settings.immutable), secrets_gate(self._redactor), placeholders_gate()]
-        scans.append(narrowing_gate(self._bench.clone))
+        return [*scans, narrowing_gate(self._bench.clone), *self.running(candidate)]
+
+    def running(self, candidate: Candidate) -> Sequence[Gate]:
+        """The gates that run the project's code or its tools."""
         own = self._settings.gates
         running: list[Gate] = [gate for gate in self._suites(candidate) if SUITE not in own]
         custom = custom_gates(own, self._bench, self.workplace, self._pool, has_suite=bool(running))
@@ -119,4 +122,4 @@ class Lineup:
         running += [*(gate for gate in detected if not self._is_replaced(gate)), *custom]
         if not any(gate.answer == "behavioral" for gate in running):
             running.append(AbsentSuite())
-        return [*scans, *running]
+        return running

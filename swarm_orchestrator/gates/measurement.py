@@ -38,6 +38,16 @@ class Measurement:
     outputs: tuple[bytes, ...] = ()
     facts: Mapping[str, Any] = field(default_factory=dict)
     """Further fields for the journal, as docs/bundle-format.md lists them."""
+    parts: tuple["Reading", ...] = ()
+    """From a gate that stands for several others: what each of them measured. The journal gets these in its place."""
+
+
+@dataclass(frozen=True)
+class Reading:
+    gate: str
+    answer: Answer
+    measurement: Measurement
+    seconds: float
 
 
 class Gate(Protocol):

@@ -92,8 +92,8 @@ def _set_up(worktree: Path, settings: Settings, readable: list[Path]) -> Iterato
     if not settings.setup:
         return
     from swarm_orchestrator.gates.furnishing import set_up
-    from swarm_orchestrator.operations.run import allowances_of
     from swarm_orchestrator.system.sandbox import Access, open_sandbox
+    from swarm_orchestrator.system.sandbox.configured import allowances_of
 
     cancellation = Cancellation()
     sandbox = open_sandbox(settings.isolation, allowances_of(settings), cancellation)

@@ -17,16 +17,17 @@ from swarm_orchestrator.base.errors import Cancelled, SwarmError
 from swarm_orchestrator.base.redaction import Redactor
 from swarm_orchestrator.evidence.key_source import find_stored_key
 from swarm_orchestrator.evidence.keys import load_signing_key
-from swarm_orchestrator.gates.bench import Bench
+from swarm_orchestrator.gates.bench import MAX_THREADS, Bench
 from swarm_orchestrator.gates.custom.gate import SUITE
 from swarm_orchestrator.gates.lineup import Lineup
 from swarm_orchestrator.models.selection import chosen_model
 from swarm_orchestrator.operations.hooks import coverage
-from swarm_orchestrator.operations.run import MAX_THREADS, RunRequest, Subject, allowances_of
+from swarm_orchestrator.operations.run import RunRequest, Subject
 from swarm_orchestrator.rules.sources import load_rules
 from swarm_orchestrator.system.clone import PrivateClone
 from swarm_orchestrator.system.git import Git
 from swarm_orchestrator.system.sandbox import Sandbox, open_sandbox
+from swarm_orchestrator.system.sandbox.configured import allowances_of
 from swarm_orchestrator.system.sandbox.opening import REMEDY
 from swarm_orchestrator.system.terminals import tmux
 

@@ -18,7 +18,7 @@ from swarm_orchestrator.evidence.bundle import check_destination, seal
 from swarm_orchestrator.evidence.journal import Event, Journal
 from swarm_orchestrator.evidence.keys import SigningKey, load_signing_key
 from swarm_orchestrator.evidence.shareable import binary_blobs, shareable_patch
-from swarm_orchestrator.gates.bench import Bench
+from swarm_orchestrator.gates.bench import MAX_THREADS, Bench
 from swarm_orchestrator.gates.lineup import Lineup
 from swarm_orchestrator.gates.oracle.capture import capture
 from swarm_orchestrator.gates.oracle.gate import OracleGate
@@ -31,11 +31,11 @@ from swarm_orchestrator.reports.summary import summary_lines
 from swarm_orchestrator.rules.paths import PathPolicy
 from swarm_orchestrator.system.clone import PrivateClone, remove_tree
 from swarm_orchestrator.system.repository import Repository
-from swarm_orchestrator.system.sandbox import Allowances, open_sandbox
+from swarm_orchestrator.system.sandbox import open_sandbox
+from swarm_orchestrator.system.sandbox.configured import allowances_of, closed_sandbox, sandbox_record
 
-# Most of these threads only wait for a process or for each other.
-MAX_THREADS = 64
 MAX_TITLE = 200
+ONLY_JUDGING = ("ci", "gates")
 POLICY = {
     "strict",
     "immutable",
@@ -150,13 +150,6 @@ def outcome_of(result: Result, unmerged: Mapping[str, str]) -> Outcome:
     return Outcome(*shown, result.exit_code, result.is_unfinished, dict(unmerged))
 
 
-def allowances_of(settings: Settings) -> Allowances:
-    paths = tuple(Path(path).expanduser().resolve() for path in settings.allow_paths)
-    if absent := [path for path in paths if not path.exists()]:
-        raise UsageError(f"--allow-path {absent[0]} does not exist.")
-    return Allowances(settings.allow_network, paths, settings.allow_env, settings.memory_mb)
-
-
 @contextmanager
 def _pointing_to_resume(directory: RunDirectory) -> Iterator[None]:
     """Starting again would pay for the same work twice."""
@@ -208,7 +201,14 @@ def open_run(
         resources.push(tidy)
         pool = resources.enter_context(ThreadPoolExecutor(MAX_THREADS))
         resources.callback(cancellation.cancel)
-        opening = pool.submit(open_sandbox, settings.isolation, allowances_of(settings), cancellation)
+        runs_code = not settings.cluster or mode not in ONLY_JUDGING or request.flags.get("review_model")
+        confinement = (settings.isolation, allowances_of(settings), cancellation) if runs_code else None
+        opening = pool.submit(open_sandbox, *confinement) if confinement else pool.submit(closed_sandbox)
+        cluster = None
+        if settings.cluster:
+            from swarm_orchestrator.cluster.opening import open_cluster
+
+            cluster = resources.enter_context(open_cluster(settings, cancellation))
         key = load_signing_key()
         clone = PrivateClone(directory.work, subject.repository, subject.base, history)
         base = clone.advance_base(uncommitted) if uncommitted else clone.base
@@ -226,17 +226,17 @@ def open_run(
         else:
             policy = settings.model_dump(mode="json", include=POLICY)
             journal.record("run.started", run=directory.id, mode=mode, base=base, policy=policy, version=__version__)
-        journal.record(
-            "sandbox.tested",
-            backend=sandbox.backend,
-            probes=sandbox.probes,
-            network=settings.allow_network,
-            paths=settings.allow_paths,
-            env=settings.allow_env,
-        )
+        if runs_code:
+            journal.record("sandbox.tested", **sandbox_record(sandbox, settings))
         included = {} if mode == "ci" else included_files(clone, base_tree, redactor)
         bench = Bench(clone, base_tree, sandbox, cancellation, included, request.keep_results)
-        new_lineup = partial(Lineup, settings=settings, redactor=redactor, pool=pool)
+        shared: dict[str, Any] = {"settings": settings, "redactor": redactor, "pool": pool}
+        new_lineup: Callable[[Bench], Lineup] = partial(Lineup, **shared)
+        if cluster:
+            from swarm_orchestrator.cluster.lineup import RemoteLineup
+
+            sandbox.hide(cluster.endpoint.secrets)
+            new_lineup = partial(RemoteLineup, **shared, cluster=cluster, journal=journal)
         destination = request.bundle or directory.path / "bundle"
         yield Run(directory, base, bench, journal, new_lineup(bench), new_lineup, key, destination)
 

@@ -46,6 +46,7 @@ class Narrator:
                 trust = assess([event]).answers["executionTrust"]
                 leaks = [name for name, held in event["probes"].items() if not held] + ["network"] * event["network"]
                 whose = f" of {event['agent']}" if "agent" in event else ""
+                whose += f" on {event['machine']}" if "machine" in event else ""
                 yield f"sandbox{whose}: {event['backend']}, {trust}" + f" ({', '.join(leaks)})" * bool(leaks), "dim"
             case "workspace.dirty" if event["included"]:
                 yield f"Starting from your {event['files']} uncommitted file(s), which stay as they are.", "yellow"

@@ -42,6 +42,13 @@ class Repository:
     root: Path
     common_directory: Path
     object_format: str
+    known_as: str | None = None
+    """For a stand-in that lasts for one job, a name that lasts."""
+
+    @property
+    def cache_key(self) -> Path | str:
+        """Keeps one repository's builds from another's."""
+        return self.known_as or self.common_directory
 
     @classmethod
     def discover(cls, directory: Path) -> "Repository":

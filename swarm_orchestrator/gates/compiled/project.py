@@ -128,7 +128,7 @@ class BuiltProject(Runner):
 
     def key(self, tree: str, *more: object) -> str:
         """For what is kept across runs. It names the repository, so that one base cannot write for another."""
-        origin = self.bench.clone.origin.common_directory
+        origin = self.bench.clone.origin.cache_key
         return digest(origin, self.directory, self.read_manifests(tree), self.settings.args, *more)
 
     @once

@@ -38,7 +38,7 @@ NEXT_STEP = "Check your npm registry settings, or install the project's dependen
 class Installer:
     def __init__(self, bench: Bench, node_version: str) -> None:
         self._bench, self._node_version = bench, node_version
-        self._repository = digest(bench.clone.origin.common_directory)
+        self._repository = digest(bench.clone.origin.cache_key)
 
     @cached_property
     def _registry(self) -> RegistrySettings:

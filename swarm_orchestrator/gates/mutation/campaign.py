@@ -3,13 +3,13 @@
 import time
 from collections.abc import Callable, Collection, Mapping, Sequence
 from concurrent.futures import Executor, as_completed
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from swarm_orchestrator.gates.mutation.choice import QUICK_SECONDS, likely_killers, quick_slice
 from swarm_orchestrator.gates.mutation.operators import Mutant
 from swarm_orchestrator.gates.suite.protocol import Case, Selection, SuiteRun, Trial
-from swarm_orchestrator.gates.suite.runs import CORES, Runs, patience_after
+from swarm_orchestrator.gates.suite.runs import CORES, Helper, Runs, patience_after
 
 Fate = Literal["killed", "survived", "timedOut", "undecided", "notRun"]
 
@@ -73,9 +73,14 @@ class Campaign:
         self.fates.update((chain[0], "undecided") for chain, cases in plans if not cases)
         trials = [Trial(tuple(chain), tuple(cases)) for chain, cases in plans if cases]
         forked = sorted((each for each in trials if not self.needs_a_process(each.mutants[0])), key=_first_file)
-        count = max(1, min(CORES, sum(len(each.mutants) for each in forked) // TRIALS_PER_PROCESS))
+        wanted = max(1, sum(len(each.mutants) for each in forked) // TRIALS_PER_PROCESS)
+        helpers = self.runs.recruit(wanted - CORES) if wanted > CORES else ()
+        places = [*[None] * min(CORES, wanted), *helpers]
+        count = len(places)
         shares = [forked[len(forked) * index // count : len(forked) * (index + 1) // count] for index in range(count)]
-        jobs = [self.pool.submit(self._in_forks, share, witness) for share in shares if share]
+        jobs = [
+            self.pool.submit(self._in_forks, own, witness, at) for own, at in zip(shares, places, strict=True) if own
+        ]
         jobs += [self.pool.submit(self._on_disk, each) for each in trials if self.needs_a_process(each.mutants[0])]
         finished = as_completed(jobs)
         for _ in range(len(jobs) - CORES + 1):
@@ -84,12 +89,13 @@ class Campaign:
         for job in jobs:
             job.result()
 
-    def _in_forks(self, trials: Sequence[Trial], witness: bool) -> None:
+    def _in_forks(self, trials: Sequence[Trial], witness: bool, helper: Helper | None) -> None:
         ids = tuple(dict.fromkeys(case.id for trial in trials for case in trial.tests))
         # Where every mutant is a build, the first trials would use up the time in which survivors are confirmed.
         kept = min(RUNS_KEPT_TO_CONFIRM * self.head.seconds, self._seconds_left() / 2) if self.head.build_seconds else 0
         selection = Selection(ids, trials=tuple(trials), witness=witness, deadline=self.deadline - kept * witness)
-        for mutant, result in self.runs.some(self.tree, selection).trials.items():
+        run = self._handed_over(helper, selection) if helper else self.runs.some(self.tree, selection)
+        for mutant, result in run.trials.items():
             self.fates[mutant] = result.outcome if result.outcome in ("killed", "timedOut") else "undecided"
             if result.outcome == "unswappable":
                 self._unswappable.add(mutant)
@@ -97,6 +103,14 @@ class Campaign:
                 self._unloadable.add(mutant)
             if result.witness:
                 self.witnesses[mutant] = result.witness
+
+    def _handed_over(self, helper: Helper, selection: Selection) -> SuiteRun:
+        """The time that a helper takes to get ready, or to fail, is not taken from the mutants."""
+        started, deadline = time.monotonic(), self.deadline
+        run = helper(selection)
+        lost = time.monotonic() - started - (run.seconds if run else 0)
+        self.deadline = max(self.deadline, deadline + lost)
+        return run or self.runs.some(self.tree, replace(selection, deadline=(selection.deadline or deadline) + lost))
 
     def _on_disk(self, trial: Trial) -> None:
         for mutant in trial.mutants:

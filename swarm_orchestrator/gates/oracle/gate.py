@@ -31,6 +31,8 @@ class OracleGate:
     def __init__(self, runner: OracleRunner, suites: Suites, pool: Executor, mutation: MutationSettings | None) -> None:
         self.name, self._oracle, self._bench = runner.oracle.name, runner.oracle, runner.bench
         self._runner, self._suites, self._pool, self._mutation = runner, suites, pool, mutation
+        self.elsewhere: Callable[[Candidate], Measurement] | None = None
+        """Has another machine take the measurement."""
 
     def _start(self, tree: str, watch: Watch = ()) -> list[Future[OracleRun]]:
         """Only the first run is watched, so that no answer rests on instrumented code alone."""
@@ -56,6 +58,8 @@ class OracleGate:
             raise UsageError(reason)
 
     def measure(self, candidate: Candidate) -> Measurement:
+        if self.elsewhere:
+            return self.elsewhere(candidate)
         suites, on_base = self._suites(candidate), self._on_base
         ecosystems = self._runner.ecosystems
         certain = surely_judging(candidate, suites, ecosystems) | self._oracle.inside.keys() & set(candidate.paths)

@@ -4,7 +4,7 @@ import itertools
 import os
 import threading
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Sequence
 from concurrent.futures import Future
 from contextlib import contextmanager
 from dataclasses import replace
@@ -23,6 +23,9 @@ ROUND_OVERHEAD_S = 0.04
 LEAST_PATIENCE_S = 20
 HANG_SLACK_S, HANG_FACTOR = 2, 4
 
+Helper = Callable[[Selection], SuiteRun | None]
+"""Another machine tries mutants of the change. It gives None if it could not."""
+
 
 def patience_after(run: SuiteRun) -> Callable[[str], float | None]:
     """For a run on code that is wrong on purpose, where a test that never ends is an answer like any other."""
@@ -38,6 +41,7 @@ class Runs:
         self._turns = threading.Semaphore(CORES + 1)
         self._whole: dict[str, Future[SuiteRun]] = {}
         self._idle: defaultdict[str, list[Worktree]] = defaultdict(list)
+        self.recruit: Callable[[int], Sequence[Helper]] = lambda most: ()
 
     def whole(self, tree: str, watch: tuple[tuple[str, int], ...] = ()) -> SuiteRun:
         """The tree's first whole run. Threads that ask together share it."""

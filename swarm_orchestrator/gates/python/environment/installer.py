@@ -41,7 +41,7 @@ WHEELS = Policy()
 class Installer:
     def __init__(self, bench: Bench) -> None:
         self._bench = bench
-        self.repository = digest(bench.clone.origin.common_directory)
+        self.repository = digest(bench.clone.origin.cache_key)
 
     @cached_property
     def index(self) -> IndexSettings:

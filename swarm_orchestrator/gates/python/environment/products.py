@@ -101,7 +101,7 @@ class ProductSupply:
             directory = Path(tempfile.mkdtemp(prefix="build-", dir=self._bench.clone.git.directory.parent))
             fill(directory)
             return Products.in_directory(directory)
-        key = digest(self._bench.clone.origin.common_directory, self._inputs(tree), python.interpreter, python.version)
+        key = digest(self._bench.clone.origin.cache_key, self._inputs(tree), python.interpreter, python.version)
         return Products.in_directory(stored("python/builds", key, fill, self._bench.cancellation))
 
     @once

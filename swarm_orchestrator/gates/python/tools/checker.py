@@ -159,7 +159,8 @@ class PythonChecker:
     def _mypy_cache(
         self, checkout: Worktree, layout: Layout, installed: Installed, interpreter: Path
     ) -> AbstractContextManager[Path]:
-        key = f"{self.workshop.bench.clone.origin.root} {installed.environment.interpreter} {interpreter} {self.usage}"
+        origin = self.workshop.bench.clone.origin
+        key = f"{origin.known_as or origin.root} {installed.environment.interpreter} {interpreter} {self.usage}"
         # Only a plugin makes mypy run a project's code.
         named = [posixpath.basename(option.rpartition("=")[2]) for option in self.usage.options]
         names = {*self.tool.own_files, *configs.SHARED_FILES, *named}

@@ -1,0 +1,1 @@
+"""Judging on other machines. Nothing here loads unless a cluster is named."""
