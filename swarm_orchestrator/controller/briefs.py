@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 from swarm_orchestrator.controller.checks import PREFIX
+from swarm_orchestrator.controller.decisions import NOT_REPRODUCED, NOT_RUN
 from swarm_orchestrator.controller.history import assessment_of
 from swarm_orchestrator.controller.notes import Notes
 from swarm_orchestrator.controller.plan import Plan, Task
@@ -18,7 +19,11 @@ ANSWER = (
     "Mend what is right in that, then finish as done, with a summary of only what you changed. If the objection is "
     "wrong, change nothing, and finish as blocked with your reason: a person will decide."
 )
-NOT_REPRODUCED = "No new test fails, so the bug is not shown. Make one fail because of it, or finish as blocked."
+WHERE = "Put tests where the project's test command finds them, in an existing file if need be, and finish again."
+SHORTFALLS = {
+    NOT_REPRODUCED: f"No new test fails, so the bug is not shown. Make one fail because of it. {WHERE}",
+    NOT_RUN: f"The project's suite ran no new test, so yours show nothing. {WHERE}",
+}
 ONLY_THE_NEW = "Only your new test may fail, and nothing else may be refused."
 AS_TOML = """\
 You have no `submit` tool. Print the plan, and nothing else, as TOML:
@@ -49,6 +54,11 @@ def outputs_of(steps: Iterable[Task], notes: Notes) -> list[str]:
 def for_step(plan: Plan, step: Task, notes: Notes) -> list[str]:
     own = [f"Your part:\n{step.prompt.strip()}"] * (step.prompt != plan.goal)
     return [f"Request:\n{plan.goal}", *outputs_of(plan.before(step), notes), *own]
+
+
+def for_adviser(plan: Plan, task: Task, notes: Notes) -> list[str]:
+    own = f"An engineer is doing this task:\n{task.prompt.strip()}"
+    return [f"Request:\n{plan.goal}", *outputs_of(plan.before(task), notes), own]
 
 
 def for_reviewer(plan: Plan, notes: Notes, state: State, id: str) -> list[str]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 
 from swarm_orchestrator.base.errors import Cancelled
 from swarm_orchestrator.controller import briefs
-from swarm_orchestrator.controller.decisions import NOT_REPRODUCED, attempts_of
+from swarm_orchestrator.controller.decisions import attempts_of
 from swarm_orchestrator.controller.hiring import Hiring, Opening
 from swarm_orchestrator.controller.history import assessment_of
 from swarm_orchestrator.controller.notes import Notes, Round
@@ -68,7 +68,7 @@ class Crew:
             ending = replace(ending, summary=f"Made by: {worker.script}")
         round = Round(task.id, ending, self.save_patch(task, tree))
         self.notes.keep_round(f"{task.worker}/{task.attempt}", round)
-        may_change_nothing = is_a_script or (task.manner.blind_to and not task.repairs and task.attempt == 1)
+        may_change_nothing = is_a_script or (task.is_a_tester and task.attempt == 1)
         if may_change_nothing and ending.status == "done" and not round.work:
             self.dismiss(task)
             self.journal.record("step.finished", task=task.id, status="done" if is_a_script else "skipped")
@@ -120,12 +120,10 @@ class Crew:
     def _as_its_step_says(self, opening: Opening, task: TaskState, plan: Plan) -> Opening:
         own, manner, ask = plan.task(task.id), task.manner, None
         if own and manner.asks:
-            ask = self.advisers.the_role(manner.asks, task.id, task.start, briefs.for_step(plan, own, self.notes))
-        # When a tester's work fails against the code, either may be wrong, and it takes an engineer to see both.
-        is_a_tester = bool(manner.blind_to) and not task.repairs
+            ask = self.advisers.the_role(manner.asks, task.id, task.start, briefs.for_adviser(plan, own, self.notes))
         role = writer(ENGINEER.name if manner.blind_to and task.repairs else manner.role, may_ask=bool(ask))
-        opening = replace(opening, role=role, ask=ask, model=manner.model, is_blind=is_a_tester)
-        needs_room = is_a_tester and not self.hiring.is_for_a_model(opening)
+        opening = replace(opening, role=role, ask=ask, model=manner.model, is_blind=task.is_a_tester)
+        needs_room = task.is_a_tester and not self.hiring.is_for_a_model(opening)
         return replace(opening, files=TEST_FILES) if needs_room else opening
 
     def _prompt(self, state: State, task: TaskState, opening: Opening) -> str:
@@ -139,8 +137,8 @@ class Crew:
             return f"{brief}\n\n{self.hiring.surroundings(opening, ' '.join([own, *task.files]))}"
         if task.is_answering:
             return briefs.for_answering(events, task.id)
-        if task.judgement.verdict == NOT_REPRODUCED:
-            return briefs.NOT_REPRODUCED
+        if task.judgement.verdict in briefs.SHORTFALLS:
+            return briefs.SHORTFALLS[task.judgement.verdict]
         assessment = assessment_of(events, task.judgement.candidate)
         if task.fallback:
             return briefing.strengthening(assessment)

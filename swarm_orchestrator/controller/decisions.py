@@ -10,6 +10,8 @@ from swarm_orchestrator.controller.state import GOAL, HARD_STOPS, STOPS, Judgeme
 MAX_REPAIRS = 2
 REPRODUCED, NOT_REPRODUCED = "reproduced", "not-reproduced"
 """What becomes of a change that is meant to add a failing test."""
+NOT_RUN = "not-run"
+"""The suite ran none of a tester's tests, so they show nothing."""
 DELIVERABLE = ("accepted", "needs-review", REPRODUCED)
 # These ask a person whether the change was meant. Another attempt would only repeat the question.
 FOR_A_PERSON = frozenset(

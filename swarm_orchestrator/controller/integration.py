@@ -6,7 +6,14 @@ from dataclasses import dataclass, replace
 
 from swarm_orchestrator.base.config import GateSettings
 from swarm_orchestrator.controller.checks import Checks, OnTheWhole
-from swarm_orchestrator.controller.decisions import DELIVERABLE, NOT_REPRODUCED, REPRODUCED, awaits_work, is_free
+from swarm_orchestrator.controller.decisions import (
+    DELIVERABLE,
+    NOT_REPRODUCED,
+    NOT_RUN,
+    REPRODUCED,
+    awaits_work,
+    is_free,
+)
 from swarm_orchestrator.controller.history import assessment_of, failure_of, fingerprint
 from swarm_orchestrator.controller.state import GOAL, Proposal, State, TaskState
 from swarm_orchestrator.evidence.journal import Journal
@@ -118,8 +125,10 @@ class Integrator:
         assessment = assessment_of(self.journal.events, number)
         measured = [each for each in self.journal.since(before) if each["type"] == "gate.measured"]
         verdict, kinds = assessment.verdict, {each.kind for each in assessment.findings if each.severity != "gap"}
-        if task in state.tasks and state.tasks[task].manner.expects_failure:
+        if (own := state.tasks.get(task)) and own.manner.expects_failure:
             verdict, kinds = _as_a_reproduction(assessment, measured), kinds - {"new-failure"}
+        elif own and own.is_a_tester and verdict in DELIVERABLE and _ran_nothing_new(measured):
+            verdict = NOT_RUN
         self.journal.record(
             "candidate.assessed",
             task=task,
@@ -138,6 +147,12 @@ class Integrator:
 def _gate_steps(state: State) -> list[str]:
     gates = (task for task in state.tasks.values() if task.manner.kind == "gate")
     return [task.id for task in gates if task.phase != "waiting" or is_free(task, state)]
+
+
+def _ran_nothing_new(measured: Sequence[Event]) -> bool:
+    """A gate that has only an exit code cannot tell."""
+    suites = [gate for gate in measured if gate["answer"] == "behavioral"]
+    return all("added" in gate and not gate["added"] for gate in suites)
 
 
 def _as_a_reproduction(assessment: Assessment, measured: Sequence[Event]) -> str:

@@ -92,6 +92,11 @@ class TaskState:
         return self.is_active and (self.manner.kind == "change" or bool(self.repairs))
 
     @property
+    def is_a_tester(self) -> bool:
+        """When its tests fail against the code, either may be wrong, so a repair is an engineer who sees both."""
+        return self.manner.blind_to is not None and not self.repairs
+
+    @property
     def changes_files(self) -> bool:
         return self.manner.kind in CHANGING
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from swarm_orchestrator.controller.decisions import NOT_REPRODUCED, REPRODUCED
+from swarm_orchestrator.controller.decisions import NOT_REPRODUCED, NOT_RUN, REPRODUCED
 from swarm_orchestrator.controller.history import assessment_of
 from swarm_orchestrator.controller.state import GOAL, State, apply
 from swarm_orchestrator.reports.graph import graph_lines, wave_lines
@@ -11,8 +11,9 @@ from swarm_verify import Event, assess
 MAX_REASONS = 4
 MAX_GRAPH_LINES = 16
 OPINIONS = {"done": "no objection", "blocked": "objects", "unanswered": "no answer"}
-REPRODUCTION = {
+NEW_TESTS = {
     REPRODUCED: ("  the new test fails, as it should", "green"),
+    NOT_RUN: ("  the suite ran none of its tests", "red"),
     NOT_REPRODUCED: ("  no new test fails", "red"),
 }
 
@@ -37,6 +38,10 @@ class Narrator:
         lines = [line for part in parts for line in part(event)]
         name = f"[{event['task']}] " if self._is_goal and event.get("task") else ""
         return [] if event.get("replayed") else [(name + text.removeprefix("  " * bool(name)), s) for text, s in lines]
+
+    def _is_reading(self, id: str) -> bool:
+        task = self._state.tasks.get(id)
+        return task is None or not task.changes_files or task.phase == "reviewing"
 
     def _of_the_run(self, event: Event) -> Iterator[Line]:
         match event["type"]:
@@ -104,8 +109,8 @@ class Narrator:
         match event["type"]:
             case "attempt.started" if event.get("answering"):
                 yield "one round to answer the review", "bold"
-            case "candidate.assessed" if event["verdict"] in REPRODUCTION:
-                yield REPRODUCTION[event["verdict"]]
+            case "candidate.assessed" if event["verdict"] in NEW_TESTS:
+                yield NEW_TESTS[event["verdict"]]
             case "attempt.started" if event["strengthening"]:
                 yield f"attempt {event['attempt']} of {event['of']}: accepted; one round to add tests for gaps", "bold"
             case "attempt.started":
@@ -122,6 +127,8 @@ class Narrator:
                 yield f"  the agent is retrying: {event['reason']}", "yellow"
             case "model.answered":
                 self.activity = "Running tools"
+            case "tool.called" if event["tool"] == "finish" and self._is_reading(event["task"]):
+                pass  # The line that follows says who finished, and how.
             case "tool.called":
                 failed = f" ({event['outcome']})" if event["outcome"] != "ok" else ""
                 yield _call(event) + failed, "dim"

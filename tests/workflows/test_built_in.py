@@ -120,6 +120,27 @@ def test_bug_shows_a_test_failing_and_does_not_let_the_fix_rewrite_it(tmp_path):
     assert project.swarm("verify", outcome.json["bundle"]).code == 0
 
 
+def test_a_testers_tests_must_run_and_a_failing_one_gets_a_repair(tmp_path):
+    project, test = shop(tmp_path / "shop"), "from shop.prices import label\n" + RED_TEST
+    project.write({"plan.toml": 'goal = "Pad"\n[[task]]\nid = "pad"\nprompt = "Pad."\nfiles = ["NOTES.md"]\n'})
+    cast = Cast(
+        engineer=[writes("NOTES.md", "Padded."), turn(DECLARE, edit("shop/prices.py", BUG, FIX), done())],
+        reviewer=[APPROVES],
+        qa=[
+            turn(("write", {"path": "tests/acceptance.py", "content": test}), done()),
+            turn(("move", {"path": "tests/acceptance.py", "to": "tests/test_acceptance.py"}), done()),
+        ],
+    )
+    with cast:
+        outcome = project.swarm("run", "--workflow", "spec", "--plan", "plan.toml", "--no-mutation", *cast.flags)
+
+    assert (outcome.verdict, FIX in project.git("show", f"{outcome.json['branch']}:shop/prices.py")) == (
+        "accepted",
+        True,
+    )
+    assert "ran no new test" in cast.heard["qa"][1] and "without sight of the code" in cast.heard["engineer"][1]
+
+
 def test_feature_plans_and_builds_and_an_objection_that_stands_needs_review(notes):
     cast = Cast(
         planner=[submit(planned("a"), planned("b", ["a"]))],
