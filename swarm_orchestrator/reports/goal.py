@@ -32,6 +32,7 @@ def goal_report(state: State, notes: Notes, journal: Journal) -> GoalReport:
             str(journal.directory / saved[-1]) if saved else None,
         )
 
-    tasks = [report(id, state.tasks.get(id)) for id in dict.fromkeys([*commits, *ended, *state.tasks])]
+    finished = (event["task"] for event in journal.events if event["type"] in ("task.landed", "step.finished"))
+    tasks = [report(id, state.tasks.get(id)) for id in dict.fromkeys([*finished, *ended, *state.tasks])]
     requirements = [RequirementReport(each.id, scrub(each.text), each.author) for each in plan.requirements]
     return GoalReport(tuple(tasks), tuple(requirements))

@@ -63,7 +63,7 @@ def graph_lines(state: State, most: int) -> Iterator[tuple[str, str]]:
 
 def wave_lines(state: State) -> Iterator[tuple[str, str]]:
     """What is still to do. Those on one line can run together."""
-    left = {id: task for id, task in state.tasks.items() if task.phase != "landed"}
+    left = {id: task for id, task in state.tasks.items() if task.phase == "waiting"}
     waves = waves_by({id: [need for need in task.needs if need in left] for id, task in left.items()})
     for wave in sorted(set(waves.values())):
         yield f"  wave {wave + 1}: {', '.join(id for id in left if waves[id] == wave)}", "dim"
