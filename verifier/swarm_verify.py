@@ -429,6 +429,9 @@ def _review_findings(events: Sequence[Event], standing: Event, has_passed: bool)
                 yield _finding("objection", "review", f"{who} objects. Read why, and mend or approve.", place)
             elif review["status"] != "done":
                 yield _finding("unreviewed", "review", f"{who} gave no answer. Review the change yourself.", place)
+    for task in (each["id"] for each in _plan(events)["tasks"] if each.get("manner", {}).get("reviewers")):
+        if task in parts and task not in last and task != whole:
+            yield _finding("unreviewed", "review", f"Task '{task}' landed without its review. Review it yourself.")
     is_reviewed = whole in last and last[whole]["tree"] == standing["tree"]
     if has_passed and standing["paths"] and _of_type(events, "review.required") and not is_reviewed:
         yield _finding("unreviewed", "review", "The change as it stands was never reviewed. Review it yourself.")

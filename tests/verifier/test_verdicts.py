@@ -246,3 +246,87 @@ def test_a_restored_candidate_stands_on_its_own_measurements():
     assessment = run(*by_worker(1, 5, "unreached-line"), *by_worker(2, 6, "new-failure"), back)
     assert (assessment.candidate["candidate"], *outcome(assessment)) == (1, "accepted", ["unreached-line"])
     assert outcome(run(*by_worker(1, 5, "new-failure"), *by_worker(2, 5), back)) == ("refused", ["new-failure"])
+
+
+def reviewed(*statuses, task=None, tree="t"):
+    reviews = [{"role": "reviewer", "by": "m", "status": status, "words": "w", "path": "a.py"} for status in statuses]
+    return {"type": "review.ended", "task": task, "tree": tree, "reviews": reviews}
+
+
+REQUIRED, PASSED = {"type": "review.required"}, attempt(gate(), tree="t")
+REVIEW_CASES = {
+    "has no objection": ([*PASSED, reviewed("done")], "accepted", []),
+    "objects": ([*PASSED, reviewed("blocked")], "needs-review", ["objection"]),
+    "gives no answer": ([*PASSED, reviewed("unanswered")], "needs-review", ["unreviewed"]),
+    "answers with an unknown word": ([*PASSED, reviewed("approved")], "needs-review", ["unreviewed"]),
+    "never happened": (PASSED, "needs-review", ["unreviewed"]),
+    "was of another tree": ([*PASSED, reviewed("done", tree="old")], "needs-review", ["unreviewed"]),
+    "was of another task": ([*PASSED, reviewed("done", task="b")], "needs-review", ["unreviewed"]),
+    "is split": ([*PASSED, reviewed("done", "blocked")], "needs-review", ["objection"]),
+    "withdraws its objection": ([reviewed("blocked", tree="old"), *PASSED, reviewed("done")], "accepted", []),
+    "objects the second time": ([*PASSED, reviewed("done"), reviewed("blocked")], "needs-review", ["objection"]),
+    "likes a failing change": ([*attempt(gate("secret"), tree="t"), reviewed("done")], "refused", ["secret"]),
+    "likes a doubtful change": ([*attempt(gate("stub"), tree="t"), reviewed("done")], "needs-review", ["stub"]),
+    "likes an unjudged change": ([*attempt(tree="t"), reviewed("done")], "inconclusive", []),
+    "is spared a refused change": (attempt(gate("secret"), tree="t"), "refused", ["secret"]),
+    "is spared a stopped run": ([*PASSED, STOPPED], "inconclusive", []),
+    "is spared an empty change": (attempt(gate(), tree="t", paths=[]), "accepted", []),
+}
+
+
+@pytest.mark.parametrize(("events", "verdict", "kinds"), REVIEW_CASES.values(), ids=REVIEW_CASES)
+def test_a_required_review_that(events, verdict, kinds):
+    assert outcome(run(REQUIRED, *events)) == (verdict, kinds)
+
+
+def plan(**manners):
+    tasks = [{"id": id, "manner": manner} for id, manner in manners.items()]
+    return {"type": "plan.fixed", "tasks": tasks, "requirements": []}
+
+
+def landed(*kinds):
+    return [*by_worker(1, 5, *kinds), {"type": "task.landed", "task": "a", "candidate": 1}]
+
+
+def whole(*kinds, **fields):
+    return attempt(gate(*kinds), number=2, author="goal", task="goal", tree="t", **fields)
+
+
+FINISHED = {"type": "step.finished", "task": "b"}
+ENDED = {"type": "task.ended", "task": "b", "candidate": None, "message": "A person said no."}
+SIGNED_OFF, TO_FAIL = plan(a={}, b={"kind": "human"}), plan(a={"expects_failure": True})
+TO_REVIEW = plan(a={"reviewers": ["reviewer"]})
+WORKFLOW_CASES = {
+    "finishes every step": ([SIGNED_OFF, *landed(), FINISHED, *whole()], "accepted", []),
+    "never reaches a step": ([SIGNED_OFF, *landed(), *whole()], "inconclusive", []),
+    "has a step rejected": ([SIGNED_OFF, *landed(), ENDED, *whole()], "inconclusive", []),
+    "is not judged as a whole": ([SIGNED_OFF, *landed(), FINISHED], "inconclusive", []),
+    "only runs a command": ([plan(b={"kind": "command"}), FINISHED, *whole(paths=[])], "accepted", []),
+    "has an agent and no change": ([SIGNED_OFF, *landed(), FINISHED, *whole(paths=[])], "refused", ["no-change"]),
+    "mends the test that was to fail": ([TO_FAIL, *landed("new-failure"), *whole()], "accepted", []),
+    "leaves that test failing": ([TO_FAIL, *landed("new-failure"), *whole("new-failure")], "refused", ["new-failure"]),
+    "adds a stub beside it": ([TO_FAIL, *landed("new-failure", "stub"), *whole()], "needs-review", ["stub"]),
+    "lands a failure unasked": ([plan(a={}), *landed("new-failure"), *whole()], "refused", ["new-failure"]),
+    "has a task reviewed": ([TO_REVIEW, reviewed("done", task="a"), *landed(), *whole()], "accepted", []),
+    "lands a task unreviewed": ([TO_REVIEW, *landed(), *whole()], "needs-review", ["unreviewed"]),
+    "lands a task over an objection": (
+        [TO_REVIEW, reviewed("blocked", task="a"), *landed(), *whole(), reviewed("done", task="goal")],
+        "needs-review",
+        ["objection"],
+    ),
+    "has only its tasks reviewed": (
+        [REQUIRED, TO_REVIEW, reviewed("done", task="a"), *landed(), *whole()],
+        "needs-review",
+        ["unreviewed"],
+    ),
+    "drops a repair that was objected to": (
+        [plan(a={}), *landed(), reviewed("blocked", task="goal-repair-1"), *whole()],
+        "accepted",
+        [],
+    ),
+}
+
+
+@pytest.mark.parametrize(("events", "verdict", "kinds"), WORKFLOW_CASES.values(), ids=WORKFLOW_CASES)
+def test_a_workflow_that(events, verdict, kinds):
+    assert outcome(run(*events)) == (verdict, kinds)
