@@ -10,7 +10,7 @@ from swarm_orchestrator.controller.hiring import Hiring, Opening
 from swarm_orchestrator.controller.history import assessment_of
 from swarm_orchestrator.controller.notes import Notes, Round
 from swarm_orchestrator.controller.people import Advisers
-from swarm_orchestrator.controller.plan import Plan
+from swarm_orchestrator.controller.plan import SOLO, Plan
 from swarm_orchestrator.controller.scheduler import CANCELLED
 from swarm_orchestrator.controller.state import State, TaskState
 from swarm_orchestrator.controller.worktrees import Worktrees
@@ -54,6 +54,9 @@ class Crew:
         plan = self.notes.plans[state.plans - 1]
         worker, opening = self._hired.get(task.worker) or self._hire(task, plan)
         is_a_script = isinstance(worker, ScriptWorker)
+        # What an interrupted command had half written would otherwise be added to, or taken for up to date.
+        if isinstance(worker, ScriptWorker) and task.attempt not in worker.post.talk.endings:
+            opening.worktree.restore()
         try:
             ending = worker.work(task.attempt, plan.goal if is_a_script else self._prompt(state, task, opening))
         except Cancelled:
@@ -98,7 +101,8 @@ class Crew:
             self.worktrees.close(name, self._trees.pop(name, None))
 
     def _hire(self, task: TaskState, plan: Plan) -> tuple[Worker, Opening]:
-        seed = (task.mends.tree if task.repairs else None) if task.mends else self.seed
+        revised = self.seed if task.id == SOLO else None
+        seed = (task.mends.tree if task.repairs else None) if task.mends else revised
         worktree = self.worktrees.open(task.worker, task.start, seed)
         self._trees[task.worker] = task.proposal.tree if task.proposal else seed or worktree.tree
 

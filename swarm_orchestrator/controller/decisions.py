@@ -120,11 +120,16 @@ def awaits_work(state: State) -> bool:
     return any(task.phase == "waiting" and task.manner.kind in ("change", "each") for task in state.tasks.values())
 
 
+def _writes(task: TaskState) -> bool:
+    """All that a command with no files changes is dropped."""
+    return task.changes_files and (task.manner.kind != "command" or bool(task.files))
+
+
 def _ready(state: State, active: list[TaskState]) -> Iterator[TaskState]:
-    writers = [task for task in active if task.changes_files]
+    writers = list(filter(_writes, active))
     for task in state.tasks.values():
         is_due = is_free(task, state) and task.manner.kind not in ("gate", "each")
-        if is_due and not (task.changes_files and any(collide(task.files, other.files) for other in writers)):
+        if is_due and not (_writes(task) and any(collide(task.files, other.files) for other in writers)):
             yield task
 
 

@@ -8,13 +8,14 @@ from typing import Literal
 from swarm_orchestrator.controller.readers import Reader, Readers, unless_paused
 from swarm_orchestrator.evidence.journal import Journal
 from swarm_orchestrator.gates.candidate import Candidate
-from swarm_orchestrator.workers.protocol import Ending
+from swarm_orchestrator.workers.protocol import CRASHED, Ending
 from swarm_orchestrator.workers.role import reader
 from swarm_verify import Event
 
 REVIEWER, OUTSIDE = "reviewer", "change"
 MAX_DIFF_CHARACTERS, MAX_WORDS, MAX_PATHS = 200_000, 4000, 200
 IN_TEXT = "You have no `finish` tool. If you have no objection, end your output with a line that says only `done`."
+NEITHER = "Its last line was neither `done` nor `blocked: ...`."
 SAYS_DONE = re.compile(r"(^|\n)[*`]*done[*`.]*\s*\Z", re.IGNORECASE)
 
 
@@ -22,14 +23,16 @@ SAYS_DONE = re.compile(r"(^|\n)[*`]*done[*`.]*\s*\Z", re.IGNORECASE)
 class Opinion:
     status: Literal["done", "blocked", "unanswered"]
     words: str
+    is_prose: bool = False
+    """Such words are neither an objection nor a cause, so they stay out of the bundle."""
 
     @classmethod
     def of(cls, ending: Ending, is_a_program: bool) -> "Opinion":
         """A program that merely exits has not said that it has no objection."""
-        if ending.status == "stopped" or (
-            is_a_program and ending.status == "done" and not SAYS_DONE.search(ending.summary)
-        ):
+        if ending.status == "stopped" or ending.cause == CRASHED:
             return cls("unanswered", ending.summary)
+        if is_a_program and ending.status == "done" and not SAYS_DONE.search(ending.summary):
+            return cls("unanswered", ending.summary, is_prose=True)
         return cls(ending.status, ending.summary)
 
 
@@ -81,6 +84,7 @@ class Reviews:
         hiring.notes.keep_output(name, f"{opinion.status}: {words}")
         if opinion.status == "done":
             return {"role": role, "by": by, "status": "done"}
+        words = NEITHER if opinion.is_prose else words
         named = sorted((path for path in candidate.paths if path in words), key=words.index)
         place = next(iter([*named, *candidate.paths]), None)
         return {"role": role, "by": by, "status": opinion.status, "words": words[:MAX_WORDS], "path": place}

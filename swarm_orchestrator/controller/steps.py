@@ -17,7 +17,7 @@ from swarm_orchestrator.workers.role import reader
 from swarm_orchestrator.workers.scribe import Scribe
 
 ASKS_THE_USER = "product"
-AGAIN = "You gave no answer. Hand the whole of it in now, as the `summary` of `finish`."
+AGAIN = "You gave no answer. Hand the whole of it in now."
 REVISE = "Hand in the whole document again: mended, or with your reason for keeping a point."
 MAX_STAT_LINES = 30
 
@@ -94,18 +94,21 @@ class Steps:
             author = _Author(readers.enter_context(opened), step, self._keep)
             document = author.write(author.reader.first_prompt(context, plan.goal))
             for name in manner.reviewers:
-                opened = self.readers.open(f"{step.id}.{name}", step.id, reader(name), state.head)
+                opened = self.readers.open(f"{step.id}.review.{name}", step.id, reader(name), state.head)
                 critic = readers.enter_context(opened)
                 for round in range(1, manner.rounds + 1):
                     parts = (
                         [*context, f"The document to review:\n{document}"] if round == 1 else [f"Revised:\n{document}"]
                     )
                     opinion = opinion_on_a_document(critic, round, parts, plan.goal)
-                    self._keep(f"{step.id}.{name}-{round}", f"{opinion.status}: {opinion.words}")
+                    file = f"{step.id}.{name}{'-review' * (name == role.name)}-{round}"
+                    self._keep(file, f"{opinion.status}: {opinion.words}")
                     self.journal.record("step.reviewed", task=step.id, role=name, round=round, status=opinion.status)
                     if opinion.status != "blocked":
                         break
-                    document = author.write(f"The {name} objects:\n{opinion.words}\n\n{REVISE}")
+                    # A program remembers nothing of an earlier round.
+                    draft = f"Your document:\n{document}\n\n" * author.reader.is_a_program
+                    document = author.write(f"{draft}The {name} objects:\n{opinion.words}\n\n{REVISE}")
         self._keep(step.id, document)
 
 
@@ -129,5 +132,6 @@ class _Author:
                 )
             if ending.status == "done" and ending.summary.strip():
                 return ending.summary
-            prompt = AGAIN
+            # A program is told only its first prompt and its last, so the objection must stay in that.
+            prompt = prompt if self.reader.is_a_program and self.rounds > 1 else AGAIN
         raise Failed("stopped", ending.summary.strip() or f"The {role} role handed in nothing. Try a stronger --model.")

@@ -1,6 +1,6 @@
 """A workflow is a plan with blanks: the request, and the tasks that its planner has yet to make."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, replace
 
 from swarm_orchestrator.base.errors import UsageError
@@ -96,6 +96,36 @@ def _staffed(task: Task, place: Task, request: str) -> Iterator[Task]:
             title=f"Test from the specification: {title}",
             manner=manner,
         )
+
+
+def revised(workflow: Plan, revision: Task, finished: Collection[str], outputs: Mapping[str, str]) -> Plan:
+    """One task stands for the agents that wrote. The steps that followed a change, and every gate, follow this one."""
+
+    def is_later(step: Task) -> bool:
+        follows = any(_writes(each) for each in workflow.before(step))
+        return follows or step.manner.kind == "gate" or (step.manner.kind == "command" and step.id not in finished)
+
+    steps = [step for step in workflow.tasks if step.manner.kind in ("reader", "human", "command", "gate")]
+    later = [step for step in steps if is_later(step)]
+    earlier = [step for step in steps if step not in later and step.manner.kind != "command"]
+
+    def among(group: list[Task], step: Task) -> tuple[str, ...]:
+        return tuple(each.id for each in workflow.before(step) if each in group)
+
+    reviewed = [step.manner for step in workflow.tasks if _writes(step) and step.manner.reviewers]
+    reviewers = tuple(dict.fromkeys(role for manner in reviewed for role in manner.reviewers))
+    manner = Manner(reviewers=reviewers, rounds=max((manner.rounds for manner in reviewed), default=1))
+    tasks = (
+        *(replace(step, needs=among(earlier, step)) for step in earlier),
+        replace(revision, needs=tuple(step.id for step in earlier), manner=manner),
+        *(replace(step, needs=(revision.id, *among(later, step))) for step in later),
+    )
+    given = {step.id: outputs.get(step.id, step.manner.given or "") for step in earlier if step.id in finished}
+    return _settled(replace(workflow, tasks=tasks), given)
+
+
+def _writes(step: Task) -> bool:
+    return step.manner.kind in ("change", "each", "input") or (step.manner.kind == "command" and bool(step.files))
 
 
 def outline(plan: Plan) -> str:

@@ -10,13 +10,15 @@ from typing import Annotated, Any, Literal, NoReturn
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
 from swarm_orchestrator.base.errors import UsageError
-from swarm_orchestrator.controller.plan import ID, Kind, Manner, Plan, Task, validate
+from swarm_orchestrator.controller.plan import SOLO, Kind, Manner, Plan, Task, validate
 from swarm_orchestrator.controller.plan_file import plain_path
 from swarm_orchestrator.controller.workflow import INPUT, Workflow
 
 MAX_FILE_BYTES, MAX_STEPS, MOST = 200_000, 200, 10
 WRITERS = ("engineer", "reproducer", "qa")
 PLANNER = "planner"
+# No dot, since what a step's roles say is kept under `ID.ROLE`.
+STEP_ID = re.compile(r"\w[\w-]{0,63}")
 LONG_STRING = re.compile(r'"""(?:\\.|[^\\])*?"""|\'{3}.*?\'{3}', re.DOTALL)
 STEP_HEADER = re.compile(r"\s*\[\[\s*step\s*\]\]")
 COMMON_KEYS = ("id", "kind", "needs", "only_if")
@@ -198,7 +200,13 @@ def _check_step(
     named: dict[str, Sequence[str | None]] = {"reviewers": step.reviewers, "asks": [step.asks], "tester": [step.tester]}
     for key, roles in named.items():
         _require_roles(filter(None, roles), has_role, where, index, key)
-    if not ID.fullmatch(step.id) or step.id == INPUT or (step.kind == "gate" and step.run and step.id == "tests"):
+    # A revision, and a plan of one task, bring a task of that name.
+    taken = [
+        INPUT,
+        *[SOLO] * (step.exact_kind not in ("change", "each")),
+        *["tests"] * bool(step.kind == "gate" and step.run),
+    ]
+    if not STEP_ID.fullmatch(step.id) or step.id.casefold() in taken:
         where.refuse(
             index, "id", f"the id {step.id[:80]!r} is taken by Swarm, or is not up to 64 letters, digits, `-` or `_`."
         )

@@ -8,6 +8,7 @@ from swarm_orchestrator.base.errors import UsageError
 from swarm_orchestrator.controller.landing import subject_of
 from swarm_orchestrator.controller.notes import Notes
 from swarm_orchestrator.controller.plan import SOLO, Plan, Task
+from swarm_orchestrator.controller.workflow import revised
 from swarm_orchestrator.operations.job import Job, Sequel
 from swarm_orchestrator.operations.run import RunRequest, Subject
 from swarm_orchestrator.operations.run_directory import RESUMABLE_MODES
@@ -16,6 +17,8 @@ from swarm_orchestrator.operations.work import Options, checked, new_sitting, ov
 from swarm_orchestrator.reports.result import Result
 from swarm_orchestrator.system.repository import Repository
 from swarm_orchestrator.workers.briefing import MAX_FINDINGS
+
+SETTLED = ("landed", "replaced", "done", "skipped")
 
 
 def revise(request: RunRequest, info: RunInfo, feedback: str) -> Result:
@@ -39,14 +42,16 @@ def revise(request: RunRequest, info: RunInfo, feedback: str) -> Result:
             "\n".join([f"As it stands, it is {result['verdict']}.", *filter(None, said), *findings]),
         ]
     )
-    plan = Plan(earlier.goal, ()) if earlier.is_one_task else _plan_of(info, earlier)
+    notes = Notes(info.directory.private) if info.directory.private.exists() else None
+    plan = Plan(earlier.goal, ()) if earlier.is_one_task else _plan_of(info, earlier, notes)
     # The verdict will be on the whole goal, so what is left of it is part of this task.
-    settled = {each["id"] for each in result["tasks"] if each["status"] in ("landed", "replaced")}
-    left = [f"- {each.prompt.strip()}" for each in plan.tasks if each.id not in settled]
+    settled = {each["id"] for each in result["tasks"] if each["status"] in SETTLED}
+    undone = [each for each in plan.tasks if each.id not in settled and each.manner.kind in ("change", "each")]
+    left = list(dict.fromkeys(f"- {each.prompt.strip()}" for each in undone))
     prompt += "\n".join(["\n\nThese parts of the goal are still to do as well:", *left]) * bool(left)
     files = ("**",) if subject.settings.agent else _changed(repository, subject.base, sequel)
     task = Task(SOLO, prompt, files, title=subject_of(feedback))
-    job = replace(earlier, plan=replace(plan, tasks=(task,)), sequel=sequel)
+    job = replace(earlier, plan=revised(plan, task, settled, notes.outputs if notes else {}), sequel=sequel)
     with new_sitting(request, subject, job, Options(), title=feedback) as sitting:
         return sitting.conduct()
 
@@ -69,9 +74,9 @@ def _changed(repository: Repository, base: str, sequel: Sequel) -> tuple[str, ..
     return tuple(repository.git.records("diff-tree", "-r", "-z", "--name-only", base, sequel.tip or base))
 
 
-def _plan_of(info: RunInfo, earlier: Job) -> Plan:
-    plans = Notes(info.directory.private).plans if info.directory.private.exists() else {}
+def _plan_of(info: RunInfo, earlier: Job, notes: Notes | None) -> Plan:
+    plans = notes.plans if notes else {}
     plan = plans[max(plans)] if plans else earlier.plan
-    if plan is None:
+    if plan is None or (not plans and any(step.manner.kind == "each" for step in plan.tasks)):
         raise UsageError(f"Run {info.directory.id} has no plan, or it was cleared away. Start the goal again.")
     return plan

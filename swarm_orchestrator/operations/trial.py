@@ -40,8 +40,11 @@ def run_trial(
     subject, plan = Subject.of(request), Plan.of_one_task(checked("task", text))
     job = Job(plan.goal, plan, True, str(Path.cwd()), options.include_prompts)
     subjects = [replace(subject, settings=_settings_of(name, subject.settings)) for name in names]
-    for each in subjects:
-        require_staff(each.settings)
+    for name, each in zip(names, subjects, strict=True):
+        try:
+            require_staff(each.settings)
+        except UsageError as error:
+            raise UsageError(f"The arm '{name}' cannot run. {error}") from None
 
     def attempt(index: int) -> Arm:
         bundle = request.bundle / f"arm-{index + 1}" if request.bundle else None
@@ -52,7 +55,7 @@ def run_trial(
         except Cancelled:
             raise
         except SwarmError as error:
-            return Arm(names[index], time.monotonic() - started, error=str(error))
+            return Arm(names[index], time.monotonic() - started, error=" ".join(str(error).split()))
         seconds = time.monotonic() - started
         return Arm(names[index], seconds, result, _changed_lines(subject.repository, result.base, result.branch))
 

@@ -11,7 +11,7 @@ from swarm_orchestrator.gates.oracle.words import words
 from swarm_orchestrator.system.process import CANNOT_START
 from swarm_orchestrator.system.sandbox import Sandbox
 from swarm_orchestrator.workers.post import Post
-from swarm_orchestrator.workers.protocol import Ending
+from swarm_orchestrator.workers.protocol import CRASHED, Ending
 from swarm_orchestrator.workers.shell import ENDINGS
 
 PREFIX = "cmd:"
@@ -95,7 +95,9 @@ class CommandWorker:
             ending = Ending("blocked", blocked[1])
         elif completed.exit_code and not post.has_new_edits():
             said = f"The agent's command changed nothing and exited with {completed.exit_code}."
-            ending = Ending("blocked", "\n".join(filter(None, [said, blamed, tail])))
+            ending = Ending(
+                "blocked", "\n".join(filter(None, [said, blamed, tail])), None if self.declared else CRASHED
+            )
         else:
             ending = Ending("done", tail if self.declared else output)
         post.talk.end(round, ending)

@@ -3,6 +3,9 @@
 from dataclasses import dataclass
 from typing import Literal, Protocol
 
+CRASHED = "crashed"
+"""The cause when a program that only reads is blocked by its own failure, and not by what it read."""
+
 
 @dataclass(frozen=True)
 class Ending:
