@@ -133,6 +133,12 @@ def main(arguments: list[str]) -> int:
     except OSError as error:
         where = f" ({error.filename})" if error.filename else ""
         return _fail(SwarmError(f"{error.strerror or error}{where}. Put that right and run this again."), arguments)
+    except MemoryError:
+        return _fail(SwarmError("Swarm ran out of memory. Give it more, or a smaller change."), arguments)
+    except Exception as error:
+        # Left to Python, the exit code would be 1, which says that the change was refused.
+        sys.excepthook(type(error), error, error.__traceback__)
+        return _fail(SwarmError(f"This is a fault in Swarm, and no verdict: {type(error).__name__}."), arguments)
 
 
 def _is_on_a_terminal() -> bool:

@@ -6,7 +6,14 @@ from typing import NoReturn
 
 
 def main() -> NoReturn:
-    arguments = sys.argv[1:]
+    try:
+        _dispatch(sys.argv[1:])
+    except KeyboardInterrupt:
+        print("swarm: Cancelled.", file=sys.stderr)
+        sys.exit(130)
+
+
+def _dispatch(arguments: list[str]) -> NoReturn:
     if arguments[:1] == ["verify"]:
         from swarm_orchestrator.cli import verify
 
@@ -24,8 +31,12 @@ def main() -> NoReturn:
     gc.set_threshold(50_000)
     # Threads that start processes are on the critical path, and should not wait long for those that parse.
     sys.setswitchinterval(0.0005)
+    import signal
+
     from swarm_orchestrator.cli import app
 
     exit_code = app.main(arguments)
+    # All is said and saved, and Python would answer a Ctrl-C during its exit with a traceback.
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
     gc.freeze()
     sys.exit(exit_code)

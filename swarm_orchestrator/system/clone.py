@@ -3,7 +3,6 @@
 import copy
 import os
 import shutil
-import stat
 import threading
 import uuid
 from collections.abc import Iterable, Iterator, Mapping
@@ -16,6 +15,7 @@ from pathlib import Path
 from swarm_orchestrator.base.errors import UsageError
 from swarm_orchestrator.system import outside_content
 from swarm_orchestrator.system.git import Git, GitError
+from swarm_orchestrator.system.removal import remove_by_force
 from swarm_orchestrator.system.repository import BUILD_OUTPUT, Identity, Repository
 
 GITLINK = "160000"
@@ -253,9 +253,7 @@ def remove_tree(directory: Path) -> None:
     with suppress(OSError), ThreadPoolExecutor(DELETING_THREADS) as pool:
         for each in () if directory.is_symlink() else directory.iterdir():
             pool.submit(shutil.rmtree, each, ignore_errors=True)
-    shutil.rmtree(directory, ignore_errors=True)
-    for parent, children, _ in os.walk(directory):
-        for child in (Path(parent, name) for name in children):
-            if not child.is_symlink():
-                child.chmod(stat.S_IRWXU)
-    shutil.rmtree(directory, ignore_errors=True)
+    with suppress(RecursionError):
+        shutil.rmtree(directory, ignore_errors=True)
+    if directory.is_dir() and not directory.is_symlink():
+        remove_by_force(directory.absolute())

@@ -1,12 +1,15 @@
 """Running git, with bytes in and out."""
 
 import os
+import re
+import signal
 import subprocess
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from swarm_orchestrator.base.errors import SwarmError, UsageError
+from swarm_orchestrator.system.disks import full_disk, is_full, says_no_room
 
 # Without this, GitPython raises at import when git is missing, before we can say so plainly.
 os.environ.setdefault("GIT_PYTHON_REFRESH", "quiet")
@@ -26,12 +29,20 @@ LOCATION_VARIABLES = (
 )
 # No program of the user's runs, and a scratch index leaves no shared half in their repository.
 OVERRIDES = ("-c", f"core.hooksPath={os.devnull}", "-c", "core.fsmonitor=false", "-c", "core.splitIndex=false")
+# Git does not always give the system's reason.
+FAILED_TO_WRITE = re.compile(r"write|create|space", re.IGNORECASE)
 
 
 class GitError(SwarmError):
     def __init__(self, command: str, stderr: str, status: int | None = None, stdout: bytes = b"") -> None:
         super().__init__(f"git {command} failed: {stderr}")
         self.stderr, self.status, self.stdout = stderr, status, stdout
+
+
+class NoRoom(GitError):
+    def __init__(self, failure: GitError, place: Path) -> None:
+        SwarmError.__init__(self, is_full(place))
+        self.stderr, self.status, self.stdout = failure.stderr, failure.status, failure.stdout
 
 
 @dataclass(frozen=True)
@@ -64,8 +75,15 @@ class Git:
         except subprocess.TimeoutExpired:
             process.kill()
             raise GitError(command, f"no answer in {TIMEOUT_S} seconds") from None
+        if process.returncode == -signal.SIGINT and not interruptible:
+            # Ctrl-C came in the instant before it left the terminal's session, so it has done nothing yet.
+            return self.run(*arguments, stdin=stdin)
         if process.returncode:
-            raise GitError(command, stderr.decode(errors="replace").strip(), process.returncode, stdout)
+            failure = GitError(command, stderr.decode(errors="replace").strip(), process.returncode, stdout)
+            place = Path(self.env.get("GIT_OBJECT_DIRECTORY", self.directory))
+            if FAILED_TO_WRITE.search(failure.stderr) and full_disk([place], ran_out=says_no_room(stderr)):
+                raise NoRoom(failure, place)
+            raise failure
         return bytes(stdout)
 
     def text(self, *arguments: str | Path, stdin: bytes = b"") -> str:

@@ -121,6 +121,8 @@ def _supervise(
         tree.refresh()
         if len(tree) > limits.processes:
             return "processes"
+        if tree.has_captured_more_than(limits.written_bytes):
+            return "output"
         if tree.uses_more_than(limits.memory_bytes):
             return "memory"
 

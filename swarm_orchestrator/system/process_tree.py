@@ -5,6 +5,8 @@ import secrets
 import signal
 import time
 from contextlib import suppress
+from itertools import product
+from pathlib import Path
 
 import psutil
 
@@ -64,6 +66,15 @@ class ProcessTree:
             sum(_memory(process, proportional) for process in self._members.values()) > memory_bytes
             for proportional in (False, True)
         )
+
+    def has_captured_more_than(self, written_bytes: int) -> bool:
+        """pytest turns output aside into a nameless file, where a flood would fill the disk unseen. Linux only."""
+        for pid, descriptor in product(self._members, (1, 2)):
+            with suppress(OSError):
+                file = Path(f"/proc/{pid}/fd/{descriptor}").stat()
+                if not file.st_nlink and file.st_size > written_bytes:
+                    return True
+        return False
 
     def kill(self) -> None:
         """Returns once every member is dead."""

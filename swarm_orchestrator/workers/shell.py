@@ -43,7 +43,7 @@ class SandboxedShell:
         env = {**self.env, "PYTHONDONTWRITEBYTECODE": "1", "GIT_OPTIONAL_LOCKS": "0"}
         argv = [shutil.which("bash") or "sh", "-c", script]
         command = Command(argv, self.directory, env, stdin, timeout_s, max_output_bytes, on_channel, should_stop)
-        return self.sandbox.run(command, self.access, self.cancellation)
+        return self.sandbox.run(command, self.access, self.cancellation, measures=False)
 
     def __call__(self, script: str) -> str:
         left = self.seconds_left()

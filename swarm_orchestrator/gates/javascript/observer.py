@@ -7,8 +7,8 @@ from pathlib import Path
 
 from swarm_orchestrator.gates.bench import Bench
 from swarm_orchestrator.gates.ecosystem import Observer, Watch
-from swarm_orchestrator.gates.javascript.report import MALFORMED
 from swarm_orchestrator.gates.javascript.session import MAX_NOTE_BYTES, Job
+from swarm_orchestrator.gates.suite.protocol import MALFORMED
 
 
 def observer(bench: Bench, root: Path, directory: Path, watch: Watch, env: Mapping[str, str]) -> Observer:

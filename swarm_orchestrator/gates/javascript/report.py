@@ -10,11 +10,10 @@ from typing import Any
 from pydantic import TypeAdapter
 
 from swarm_orchestrator.gates.reported.runner import Place, Request, Results, Row
-from swarm_orchestrator.gates.suite.protocol import ENDINGS
+from swarm_orchestrator.gates.suite.protocol import MALFORMED, how_it_ended
 from swarm_orchestrator.system.process import Completed
 
 ROW = TypeAdapter(Row)
-MALFORMED = (ValueError, TypeError, LookupError, RecursionError)
 LINGER_S = 1
 NO_MAP = "it runs in a rewritten form that has no source map"
 
@@ -86,7 +85,7 @@ class Report:
 
     def close(self, completed: Completed, is_built: bool) -> Results:
         """`is_built` if the tests may run the source in a form that no map leads back from."""
-        ending = ENDINGS.get(completed.ending, f"the runner exited with code {completed.exit_code}")
+        ending = how_it_ended(completed)
         stopped = self._stopped_tests(completed, ending)
         files = {row.file for row in stopped}
         problem = None

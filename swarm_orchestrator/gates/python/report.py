@@ -9,7 +9,7 @@ from typing import Any
 from pydantic import TypeAdapter
 
 from swarm_orchestrator.gates.measurement import Bond
-from swarm_orchestrator.gates.suite.protocol import ENDINGS, Case, SuiteRun, TrialResult
+from swarm_orchestrator.gates.suite.protocol import MALFORMED, Case, SuiteRun, TrialResult, how_it_ended
 from swarm_orchestrator.system.process import Completed
 
 CASE = TypeAdapter(Case)
@@ -33,7 +33,7 @@ class Report:
         self._last_news = time.monotonic()
         try:
             self._take(**json.loads(line))
-        except (ValueError, TypeError, KeyError, RecursionError):
+        except MALFORMED:
             self._garbled = True
 
     def is_stalled(self) -> bool:
@@ -92,7 +92,7 @@ class Report:
         self._running.clear()
 
     def close(self, completed: Completed) -> SuiteRun:
-        ending = ENDINGS.get(completed.ending, f"the runner exited with code {completed.exit_code}")
+        ending = how_it_ended(completed)
         blamed_a_test = any(not self._is_planted(id) for id in self._running) and completed.ending != "timeout"
         if blamed_a_test:
             self._fail_running(f"The test never finished: {ending}.", hung=completed.ending != "exited")

@@ -3,11 +3,12 @@
 import json
 import re
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from typing import Any
 
 from swarm_orchestrator.gates.compiled.progress import Program, Progress
 from swarm_orchestrator.gates.rust.workspace import message
-from swarm_orchestrator.gates.suite.protocol import Outcome
+from swarm_orchestrator.gates.suite.protocol import MALFORMED, Outcome
 
 OUTCOMES: Mapping[str, Outcome] = {"ok": "passed", "failed": "failed", "ignored": "skipped"}
 EVENT = '{ "type": '
@@ -45,7 +46,8 @@ class Stream:
             self._progress.note_news()
             self._progress.write(before)
         elif (said := message(line)) and "reason" in said:
-            self._from_cargo(said)
+            with suppress(*MALFORMED):
+                self._from_cargo(said)
         elif line:
             self._progress.write(f"{line}\n")
             if program:
@@ -62,7 +64,7 @@ class Stream:
         if said["reason"] == "compiler-artifact":
             self.artifacts.append(dict(said))
         elif said["reason"] == "compiler-message" and said["message"]["level"].startswith("error"):
-            self.errors.append(said["message"].get("rendered") or "")
+            self.errors.append(str(said["message"].get("rendered") or ""))
             self._progress.write(self.errors[-1])
 
     def _event(self, text: str, program: Program | None) -> bool:
@@ -70,7 +72,7 @@ class Stream:
             event = json.loads(text)
             kind, what, name = event["type"], str(event["event"]), str(event.get("name"))
             seconds = float(event.get("exec_time", 0))
-        except (ValueError, KeyError, TypeError):
+        except MALFORMED:
             return False
         if kind == "suite" and what in OUTCOMES:
             self.complete.add(self.current)

@@ -67,7 +67,7 @@ def kind_of(target: Mapping[str, Any]) -> str:
 
 def message(line: str) -> dict[str, Any]:
     """A line of Cargo's JSON, or nothing."""
-    with suppress(ValueError):
+    with suppress(ValueError, RecursionError):
         if line.startswith('{"'):
             return dict(json.loads(line))
     return {}

@@ -41,14 +41,15 @@ def load(key: str) -> SuiteRun | None:
 
 def store(key: str, run: SuiteRun) -> None:
     """A cache that cannot be written costs time, never a verdict."""
-    if run.problem or run.had_additions:
+    # A test that hung or was killed may have met a busy machine, and would hide a new failure while it is kept.
+    if run.problem or run.had_additions or any(case.ended_the_run for case in run.cases.values()):
         return
     with contextlib.suppress(OSError, ValueError):
         directory = private_directory(_path(key).parent)
-        with tempfile.NamedTemporaryFile(dir=directory, delete=False) as partial:
-            partial.write(_codec().dump_json([run]))
-        Path(partial.name).replace(_path(key))
-        for old in directory.iterdir():
+        with tempfile.TemporaryDirectory(dir=directory) as partial:
+            Path(partial, "run").write_bytes(_codec().dump_json([run]))
+            Path(partial, "run").replace(_path(key))
+        for old in directory.glob("*.json"):
             if not _is_fresh(old):
                 old.unlink()
 

@@ -110,7 +110,7 @@ class SuiteGate:
             obstacle or "; ".join(filter(None, [_tally(head, len(lineage.fixed)), depth.summary])),
             "could-not-run" if obstacle else "measured",
             observations,
-            head.bond or (Bond("a planted failing test", seen=False, refused=False) if is_worth_it else None),
+            _bond(head, is_worth_it),
             tuple(dict.fromkeys(run.output for run in (head, base, lineage.original))),
             {
                 "tests": [asdict(row) for row in rows],
@@ -159,6 +159,13 @@ class SuiteGate:
         written = {*(case.id for case in lineage.added + lineage.fixed), *filter(None, edited)}
         tree = lineage.candidate.tree
         return measure_depth(added, reach, self.runs, self._pool, tree, written, self._mutation, on_spare_core)
+
+
+def _bond(head: SuiteRun, may_pass: bool) -> Bond | None:
+    """A run that a failing test cut short need not have reached the planted one."""
+    if head.bond and (head.bond.seen or may_pass):
+        return head.bond
+    return Bond("a planted failing test", seen=False, refused=False) if may_pass else None
 
 
 def _may_pass(head: SuiteRun, rows: list[Failure]) -> bool:

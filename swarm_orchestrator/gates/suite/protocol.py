@@ -2,16 +2,20 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from signal import SIGABRT, SIGBUS, SIGFPE, SIGILL, SIGKILL, SIGSEGV
 from typing import Literal, Protocol
 
 from swarm_orchestrator.gates.candidate import Candidate, FileChange
 from swarm_orchestrator.gates.measurement import Bond, Observation
 from swarm_orchestrator.gates.mutation.operators import Mutant
 from swarm_orchestrator.system.clone import Worktree
+from swarm_orchestrator.system.process import Completed
 
 Outcome = Literal["passed", "failed", "skipped"]
 Role = Literal["source", "test", "config", "other"]
 
+# What reading a runner's JSON may raise, since the project's code can write there too.
+MALFORMED = (ValueError, TypeError, LookupError, AttributeError, OverflowError, RecursionError)
 # Why a run has a problem, by how its process ended.
 ENDINGS = {
     "timeout": "it ran past the time limit (`timeout_minutes` under [tests])",
@@ -20,6 +24,13 @@ ENDINGS = {
     "processes": "it started too many processes",
     "output": "it flooded its output",
 }
+CRASHES = {128 + each: each.name for each in (SIGSEGV, SIGABRT, SIGBUS, SIGILL, SIGFPE, SIGKILL)}
+
+
+def how_it_ended(completed: Completed) -> str:
+    code = completed.exit_code
+    exited = f"the runner was ended by {CRASHES[code]}" if code in CRASHES else f"the runner exited with code {code}"
+    return ENDINGS.get(completed.ending, exited)
 
 
 @dataclass(frozen=True)

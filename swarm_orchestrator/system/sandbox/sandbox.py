@@ -8,6 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from swarm_orchestrator.base.cancellation import Cancellation
+from swarm_orchestrator.system.disks import RoomWatch
 from swarm_orchestrator.system.process import Command, Completed, Limits, not_started, run
 from swarm_orchestrator.system.sandbox.access import Access, Allowances
 from swarm_orchestrator.system.sandbox.backend import Backend, Confinement
@@ -44,7 +45,8 @@ class Sandbox:
             known = dict.fromkeys([*self._view.secrets, *(path.resolve() for path in secrets)])
             self._view = replace(self._view, secrets=tuple(known))
 
-    def run(self, command: Command, access: Access, cancellation: Cancellation) -> Completed:
+    def run(self, command: Command, access: Access, cancellation: Cancellation, measures: bool = True) -> Completed:
+        """A command that `measures` raises OSError if it ran into a full disk, as its outcome then means nothing."""
         # Backends separate their settings with NUL bytes, so one inside a value would add a setting.
         if any("\0" in text for text in (str(command.cwd), *command.env, *command.env.values())):
             return not_started(command, "embedded null byte", 0)
@@ -57,8 +59,12 @@ class Sandbox:
             env = {**{variable: str(path) for variable, path in private.items()}, **self.environment, **command.env}
             view = self._view.with_access(replace(access, writable=(*access.writable, *private.values())))
             confinement = Confinement(view, access.network or self.allowances.network, scratch)
-            wrapped = self._backend.wrap(replace(command, env=env), confinement, resources)
+            watch = RoomWatch((scratch.parent, *access.writable))
+            heard = command.on_channel and watch.overhearing(command.on_channel)
+            wrapped = self._backend.wrap(replace(command, env=env, on_channel=heard), confinement, resources)
             completed = run(wrapped, cancellation, self._limits)
+            if measures and completed.exit_code:
+                watch.check(completed.output)
         pattern = self._backend.start_failure
         is_brief_failure = completed.exit_code != 0 and len(completed.output) <= MAX_START_FAILURE_BYTES
         if is_brief_failure and pattern and (failure := pattern.fullmatch(completed.output)):

@@ -7,8 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from swarm_orchestrator.base.cancellation import Cancellation
-from swarm_orchestrator.system.process import Command, run
+from swarm_orchestrator.system.removal import remove_by_force
 
 # A Unix socket's path holds about 100 bytes, and test runners nest several directories under TMPDIR.
 MAX_PARENT_LENGTH = 24
@@ -24,6 +23,4 @@ def scratch_directory() -> Iterator[Path]:
         try:
             shutil.rmtree(path)
         except (OSError, RecursionError):
-            # Read-only or very deep directories. Neither program follows links.
-            for argv in (["chmod", "-R", "u+rwX", str(path)], ["rm", "-rf", str(path)]):
-                run(Command(argv, path.parent, {"PATH": os.environ.get("PATH", os.defpath)}), Cancellation())
+            remove_by_force(path)
