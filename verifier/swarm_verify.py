@@ -944,6 +944,21 @@ def check_approval(file: Path, report: "Report", approvers: Optional[set[str]]) 
 # --- Archives. Names are matched and never followed, and sizes are counted as they are written. ---
 
 MAX_ARCHIVE_ENTRIES = MAX_BLOBS + 100
+TAR_SLACK_BYTES, TAR_HEADER_BYTES = MIB, 8192
+TAR_COMPRESSIONS = {b"\x1f\x8b": "gzip", b"BZh": "bz2", b"\xfd7zXZ": "lzma"}
+
+
+class _Rationed(io.RawIOBase):
+    """tarfile holds a header of any length in memory, and skips padding without end."""
+
+    def __init__(self, source: IO[bytes]) -> None:
+        self.source, self.ration = source, TAR_SLACK_BYTES
+
+    def read(self, size: int = -1) -> bytes:
+        data = self.source.read(size)
+        self.ration -= len(data)
+        _require(self.ration >= 0, "The archive has far more headers or padding than its files need.")
+        return data
 
 
 def _archive_entries(archive: Path) -> Iterator[tuple[str, Optional[IO[bytes]]]]:
@@ -958,14 +973,22 @@ def _archive_entries(archive: Path) -> Iterator[tuple[str, Optional[IO[bytes]]]]
                 for entry in zipped.infolist():
                     kind = stat.S_IFMT(entry.external_attr >> 16)
                     _require(kind in (0, stat.S_IFREG, stat.S_IFDIR), f"{entry.filename} {not_plain}")
+                    # zipfile unpacks the other methods in one piece, however large.
+                    is_usual = entry.compress_type in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
+                    _require(is_usual, f"{entry.filename} is neither stored nor deflated. Unpack the archive first.")
                     yield entry.filename, None if entry.is_dir() else zipped.open(entry)
             return
         file.seek(0)
-        if not tarfile.is_tarfile(archive):
+        start = file.read(tarfile.BLOCKSIZE)
+        file.seek(0)
+        module = next((name for magic, name in TAR_COMPRESSIONS.items() if start.startswith(magic)), None)
+        if not module and start[257:262] != b"ustar":
             raise BadUsage(f"{archive} is not a bundle directory, or a zip or tar archive of one.")
-        with tarfile.open(fileobj=file, mode="r|*", ignore_zeros=True) as tarred:
+        stream: Any = _Rationed(__import__(module).open(file) if module else file)
+        with tarfile.open(fileobj=stream, mode="r|", ignore_zeros=True) as tarred:
             for member in tarred:
                 _require(member.isreg() or member.isdir(), f"{member.name} {not_plain}")
+                stream.ration += TAR_HEADER_BYTES + member.size * (member.isreg() and not member.issparse())
                 yield member.name, tarred.extractfile(member)
 
 

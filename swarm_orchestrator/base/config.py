@@ -3,7 +3,6 @@
 import difflib
 import os
 import re
-import tomllib
 from collections.abc import Mapping
 from datetime import datetime
 from typing import Annotated, Any, Literal
@@ -11,10 +10,10 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
 
 from swarm_orchestrator.base.directories import config_directory
+from swarm_orchestrator.base.documents import read_toml
 from swarm_orchestrator.base.errors import UsageError
 
 PROJECT_FILE = "swarm.toml"
-MAX_FILE_BYTES = 1_000_000
 # A cloned repository must not weaken the sandbox or choose where code and keys are sent.
 USER_ONLY: tuple[str, ...]
 USER_ONLY = ("isolation", "allow_network", "allow_paths", "allow_env", "memory_mb", "local_endpoint", "python")
@@ -210,7 +209,7 @@ class Settings(_Section):
 def load_settings(flags: Mapping[str, Any], project_file: bytes | None) -> Settings:
     """`flags` holds None or an empty tuple for what the user did not pass."""
     user_file = config_directory() / "config.toml"
-    project = _parse(project_file or b"", PROJECT_FILE)
+    project = read_toml(project_file or b"", PROJECT_FILE)
     for key in USER_ONLY:
         if key in project:
             raise UsageError(f"{PROJECT_FILE} cannot set `{key}`: a repository does not choose it. Use {user_file}.")
@@ -218,7 +217,7 @@ def load_settings(flags: Mapping[str, Any], project_file: bytes | None) -> Setti
         raise UsageError(f"{PROJECT_FILE} cannot put a URL in `model`: keys would be sent there. Use --model.")
     environment = {key: text for key in FROM_ENVIRONMENT if (text := os.environ.get(f"SWARM_{key.upper()}"))}
     layers = [
-        (str(user_file), _parse(user_file.read_bytes() if user_file.is_file() else b"", str(user_file))),
+        (str(user_file), read_toml(user_file.read_bytes() if user_file.is_file() else b"", str(user_file))),
         (PROJECT_FILE, project),
         ("The environment", environment),
         ("The command line", {key: value for key, value in flags.items() if value not in (None, ())}),
@@ -237,17 +236,6 @@ def load_settings(flags: Mapping[str, Any], project_file: bytes | None) -> Setti
                 value = merged[key] | value
             merged[key] = value
     return Settings.model_validate(merged)
-
-
-def _parse(data: bytes, source: str) -> dict[str, Any]:
-    if len(data) > MAX_FILE_BYTES:
-        raise UsageError(f"{source} is larger than the limit of {MAX_FILE_BYTES:,} bytes.")
-    try:
-        return tomllib.loads(data.decode("utf-8-sig"))
-    except UnicodeDecodeError:
-        raise UsageError(f"{source} is not UTF-8 text. Save it as UTF-8.") from None
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise UsageError(f"{source} is not valid TOML: {error}.") from None
 
 
 def validated(layer: Mapping[str, Any], source: str) -> Settings:

@@ -7,6 +7,7 @@ from datetime import date, timedelta
 from typing import Literal, NamedTuple
 
 from swarm_orchestrator.base.directories import config_directory
+from swarm_orchestrator.base.documents import read_toml
 from swarm_orchestrator.base.errors import UsageError
 from swarm_orchestrator.base.money import MICROS_PER_DOLLAR, dollars
 from swarm_orchestrator.board import events, usage
@@ -127,14 +128,9 @@ def limits() -> list[Limit]:
     """From the user's config alone: neither a repository nor an agent's environment variable sets one."""
     path = config_directory() / "config.toml"
     data = path.read_bytes() if path.is_file() else b""
-    if b"budget" not in data:
+    if b"budget" not in data.replace(b"\0", b""):  # In UTF-16 too.
         return []
-    import tomllib
-
-    try:
-        section = tomllib.loads(data.decode("utf-8-sig")).get("budget", {})
-    except (ValueError, RecursionError) as error:
-        raise UsageError(f"The budget cannot be read, as {path} is not valid TOML: {error}.") from None
+    section = read_toml(data, str(path)).get("budget", {})
     try:
         return [_limit(period, *each) for period, levels in section.items() for each in levels.items()]
     except (AttributeError, ValueError):

@@ -7,6 +7,7 @@ from typing import Any, BinaryIO
 
 import click
 
+from swarm_orchestrator.base.documents import read_text
 from swarm_orchestrator.base.errors import UsageError
 from swarm_orchestrator.cli.app import IMPLIED, MODULES, is_a_command_line
 from swarm_orchestrator.cli.options import concurrency_option, judging_options, work_options
@@ -94,10 +95,4 @@ def text_of(argument: str | None, file: BinaryIO | None, workspace: Path) -> str
         return text
     if file is None:
         return (argument or "").encode(errors="replace").decode()
-    data = file.read(MAX_TASK_BYTES + 1)
-    if len(data) > MAX_TASK_BYTES:
-        raise UsageError(f"{file.name} is larger than the limit of {MAX_TASK_BYTES:,} bytes.")
-    try:
-        return data.decode("utf-8-sig").replace("\r\n", "\n")
-    except UnicodeDecodeError:
-        raise UsageError(f"{file.name} is not UTF-8 text. Save it as UTF-8.") from None
+    return read_text(file.read(MAX_TASK_BYTES + 1), file.name, MAX_TASK_BYTES)

@@ -106,8 +106,10 @@ def show(name: str, source: bool, workspace: Path, as_json: bool) -> None:
     found = find(name, repository)
     checked = found.read(repository)
     if source:
+        from swarm_orchestrator.base.documents import read_text
+        from swarm_orchestrator.controller.workflow_file import MAX_FILE_BYTES
         from swarm_verify import printable
 
-        click.echo(printable(found.text().decode("utf-8-sig").replace("\r\n", "\n"), keep="\n\t"), nl=False)
+        click.echo(printable(read_text(found.text(), name, MAX_FILE_BYTES), keep="\n\t"), nl=False)
     else:
         _show(checked, checked.plan("the request"), as_json)

@@ -12,10 +12,11 @@ from typing import Any, Literal
 from swarm_orchestrator.base.errors import UsageError
 from swarm_orchestrator.controller.overlap import collide
 from swarm_orchestrator.rules.paths import PathPolicy
+from swarm_orchestrator.system.change_size import check_depth
 
 Author = Literal["person", "model"]
 
-MAX_TASKS, MAX_REQUIREMENTS = 1000, 200
+MAX_TASKS, MAX_REQUIREMENTS, MAX_PATHS = 1000, 200, 20_000
 MAX_PROMPT_CHARACTERS = 200_000
 ID = re.compile(r"\w[\w.-]{0,63}")
 # It becomes part of files' names.
@@ -148,6 +149,8 @@ def validate(plan: Plan, immutable: tuple[str, ...] = ()) -> None:
         raise UsageError("The plan has no task.")
     if len(plan.tasks) > MAX_TASKS or len(plan.requirements) > MAX_REQUIREMENTS:
         raise UsageError(f"A plan has at most {MAX_TASKS:,} tasks and {MAX_REQUIREMENTS} requirements.")
+    if sum(len(task.files) for task in plan.tasks) > MAX_PATHS:
+        raise UsageError(f"A plan's tasks name at most {MAX_PATHS:,} paths. Use patterns, such as src/**.")
     tasks, requirements = _ids("task", plan.tasks), _ids("requirement", plan.requirements)
     for task in plan.tasks:
         _validate_task(task, tasks, requirements, immutable)
@@ -221,5 +224,6 @@ def _require_known(ids: Iterable[str], known: Collection[str], complaint: str) -
 
 def _require_inside(path: str, owner: str, is_pattern: bool) -> None:
     parts = (path.removesuffix("/") if is_pattern else path).split("/")
+    check_depth([path])
     if "\0" in path or not {"", ".", "..", ".git"}.isdisjoint(parts) or max(map(len, parts)) > 200:
         raise UsageError(f"{owner} names {path[:200]!r}, which is not a plain path from the repository's root.")

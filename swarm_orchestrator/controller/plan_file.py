@@ -2,21 +2,25 @@
 
 import difflib
 import re
-import tomllib
 from collections.abc import Mapping
-from typing import Any
+from typing import Annotated, Any, TypeVar
 
-from pydantic import BaseModel, ConfigDict, ValidationError, field_validator
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
 
+from swarm_orchestrator.base.documents import read_toml
 from swarm_orchestrator.base.errors import UsageError
 from swarm_orchestrator.controller.plan import Author, Plan, Requirement, Task
 
-MAX_FILE_BYTES = 20_000_000
+MAX_FILE_BYTES = 5_000_000
 HEADER = """\
 # Edit this plan as you like, then run it: swarm parallel --plan FILE
 # Each check must fail today. If you rewrite one, set its author to "person".
 
 """
+
+Item = TypeVar("Item")
+# Otherwise a million bad items make a million errors.
+Items = Annotated[list[Item], Field(fail_fast=True)]
 
 
 class _Table(BaseModel):
@@ -27,9 +31,9 @@ class TaskTable(_Table):
     id: str
     title: str | None = None
     prompt: str
-    files: list[str] = []
-    needs: list[str] = []
-    covers: list[str] = []
+    files: Items[str] = []
+    needs: Items[str] = []
+    covers: Items[str] = []
     frontend: bool = False
 
     @field_validator("files", "needs", "covers", mode="before")
@@ -60,8 +64,8 @@ class _RequirementTable(CheckTable):
 
 class _File(_Table):
     goal: str
-    task: list[TaskTable] = []
-    requirement: list[_RequirementTable] = []
+    task: Items[TaskTable] = []
+    requirement: Items[_RequirementTable] = []
 
 
 def plain_path(written: str) -> str:
@@ -70,15 +74,9 @@ def plain_path(written: str) -> str:
 
 
 def read_plan(data: bytes, name: str) -> Plan:
-    if len(data) > MAX_FILE_BYTES:
-        raise UsageError(f"{name} is larger than the limit of {MAX_FILE_BYTES:,} bytes.")
+    document = read_toml(data, name, MAX_FILE_BYTES)
     try:
-        document = tomllib.loads(data.decode("utf-8-sig"))
         file = _File.model_validate(document)
-    except UnicodeDecodeError:
-        raise UsageError(f"{name} is not UTF-8 text. Save it as UTF-8.") from None
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise UsageError(f"{name} is not valid TOML: {error}.") from None
     except ValidationError as failure:
         raise UsageError(f"{name}: {_complaint(failure, document)}") from None
     requirements = tuple(each.requirement(each.author) for each in file.requirement)

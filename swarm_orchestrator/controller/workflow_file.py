@@ -3,12 +3,12 @@
 import difflib
 import graphlib
 import re
-import tomllib
 from collections.abc import Callable, Iterable, Sequence
 from typing import Annotated, Any, Literal, NoReturn
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
+from swarm_orchestrator.base.documents import parse_toml, read_text
 from swarm_orchestrator.base.errors import UsageError
 from swarm_orchestrator.controller.plan import SOLO, Kind, Manner, Plan, Task, validate
 from swarm_orchestrator.controller.plan_file import plain_path
@@ -124,14 +124,10 @@ class _Source:
 
 def read_workflow(data: bytes, name: str, source: str, has_role: Callable[[str], bool], is_trusted: bool) -> Workflow:
     """`source` is how errors name the file. A repository's own file is not trusted to reach beyond the sandbox."""
-    if len(data) > MAX_FILE_BYTES:
-        raise UsageError(f"{source} is larger than the limit of {MAX_FILE_BYTES:,} bytes.")
+    text = read_text(data, source, MAX_FILE_BYTES)
     try:
-        text = data.decode("utf-8-sig")
-        document = tomllib.loads(text)
-    except UnicodeDecodeError:
-        raise UsageError(f"{source} is not UTF-8 text. Save it as UTF-8.") from None
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        document = parse_toml(text)
+    except ValueError as error:
         line = found[1] if (found := re.search(r"\(at line (\d+)", str(error))) else len(text.splitlines())
         raise UsageError(f"{source}:{line}: this is not valid TOML: {error}.") from None
     where = _Source(text, source)

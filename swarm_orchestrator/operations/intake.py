@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path, PurePath
 from typing import NamedTuple
 
+from swarm_orchestrator.base.documents import read_text
 from swarm_orchestrator.base.errors import UsageError
 from swarm_orchestrator.board import tasks
 from swarm_orchestrator.board.tasks import Task
@@ -64,10 +65,7 @@ def _is_email(name: str, data: bytes) -> bool:
 
 
 def _text(name: str, data: bytes) -> str:
-    try:
-        return visible(data.decode("utf-8-sig"))
-    except UnicodeDecodeError:
-        raise UsageError(f"{name} is not UTF-8 text. Save it as UTF-8.") from None
+    return visible(read_text(data, name, MAX_FILE_BYTES))
 
 
 def _whole(name: str, data: bytes) -> Draft:

@@ -8,6 +8,7 @@ import tomli_w
 
 from swarm_orchestrator.base.checkouts import main_worktree, worktree_root
 from swarm_orchestrator.base.directories import private_directory
+from swarm_orchestrator.base.documents import read_toml
 from swarm_orchestrator.base.errors import UsageError
 from swarm_orchestrator.base.redaction import MARKER
 from swarm_orchestrator.board import events, incidents
@@ -18,7 +19,7 @@ from swarm_orchestrator.rules.custom import pattern_for
 from swarm_orchestrator.rules.deciding import decide
 from swarm_orchestrator.rules.records import from_record
 from swarm_orchestrator.rules.settings import Layer, RuleSettings
-from swarm_orchestrator.rules.sources import load_rules, parsed, place_at, read, user_file
+from swarm_orchestrator.rules.sources import load_rules, place_at, read, user_file
 from swarm_orchestrator.rules.terms import Action, Decision, Place
 from swarm_orchestrator.store.database import Database
 
@@ -126,7 +127,7 @@ def add_rule(rule: dict[str, str]) -> str:
     file, text = user_file(), f"[[custom]]\n{tomli_w.dumps(rule)}"
     before = read(file)
     after = before + b"\n" * bool(before) * (1 if before.endswith(b"\n") else 2) + text.encode()
-    *earlier, added = RuleSettings().under(Layer("user", str(file), parsed(after, file))).custom
+    *earlier, added = RuleSettings().under(Layer("user", str(file), read_toml(after, str(file)))).custom
     if any(each.id == added.id for each in earlier):
         raise UsageError(f"{file} has a rule {added.id} already. Change it there.")
     private_directory(file.parent)

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from swarm_orchestrator.base.directories import config_directory, state_directory
+from swarm_orchestrator.base.documents import read_toml
 from swarm_orchestrator.base.errors import UsageError
 from swarm_orchestrator.rules.settings import Layer, RuleSettings
 from swarm_orchestrator.rules.terms import Hit, Place
@@ -29,7 +30,7 @@ def load_rules(repository: Path | Mapping[str, Any] | None, instead_of_users: Pa
     profile = os.environ.get("SWARM_PROFILE")
     readers: dict[str, Callable[[], Layer]] = {
         "policy": _policy,
-        "user": lambda: Layer("user", str(users), parsed(read(users), users)),
+        "user": lambda: Layer("user", str(users), read_toml(read(users), str(users))),
         "repository": lambda: _of_repository(repository),
         "environment": lambda: Layer("environment", "SWARM_PROFILE", {"profile": profile} if profile else {}),
     }
@@ -50,7 +51,7 @@ def _policy() -> Layer:
             from swarm_orchestrator.rules.policy import signed_policy
 
             file = directory / POLICY
-            return Layer("policy", str(file), parsed(signed_policy(file, directory / SIGNERS), file))
+            return Layer("policy", str(file), read_toml(signed_policy(file, directory / SIGNERS), str(file)))
     return Layer("policy", "", {})
 
 
@@ -58,7 +59,8 @@ def _of_repository(repository: Path | Mapping[str, Any] | None) -> Layer:
     table = repository or {}
     if isinstance(table, Path):
         data = read(table / "swarm.toml")
-        table = parsed(data, table / "swarm.toml").get("rules", {}) if b"rules" in data else {}
+        has_rules = b"rules" in data.replace(b"\0", b"")  # In UTF-16 too.
+        table = read_toml(data, str(table / "swarm.toml")).get("rules", {}) if has_rules else {}
     if not isinstance(table, Mapping):
         raise UsageError("swarm.toml gives `rules` a bad value. It must be a table.")
     return Layer("repository", "[rules] in swarm.toml", table)
@@ -70,14 +72,3 @@ def read(file: Path) -> bytes:
         return file.read_bytes() if file.is_file() else b""
     except OSError as error:
         raise UsageError(f"{file} cannot be read: {error.strerror}.") from None
-
-
-def parsed(data: bytes, file: Path) -> dict[str, Any]:
-    if not data:
-        return {}
-    import tomllib
-
-    try:
-        return tomllib.loads(data.decode("utf-8-sig"))
-    except (ValueError, RecursionError) as error:
-        raise UsageError(f"{file} is not valid TOML: {error}.") from None

@@ -3,7 +3,8 @@
 import tempfile
 
 from swarm_orchestrator.base.errors import UsageError
-from swarm_orchestrator.system.git import GitError
+from swarm_orchestrator.system.change_size import bounded_patch
+from swarm_orchestrator.system.git import GitError, NoRoom
 from swarm_orchestrator.system.repository import Repository
 
 MAX_NAMED = 5
@@ -22,7 +23,10 @@ def landing_patch(repository: Repository, base: str, ref: str) -> bytes:
             f"The base already contains '{ref}', so there is no change to judge. "
             f"Name the commit that it started from with --base, such as --base main or --base {ref}~1."
         )
-    patch = repository.git.patch(base, head) if fork == base else _merged(repository, base, fork, head, ref)
+    if fork == base:
+        patch = bounded_patch(repository.git, "diff-tree", "-r", base, head)
+    else:
+        patch = _merged(repository, base, fork, head, ref)
     if not patch:
         raise UsageError(f"'{ref}' changes nothing in the base, so there is no change to judge. Check --base.")
     return patch
@@ -32,7 +36,9 @@ def _merged(repository: Repository, base: str, fork: str, head: str, ref: str) -
     with tempfile.TemporaryDirectory(prefix="swarm-") as scratch:
         git = repository.writing_objects_to(scratch)
         try:
-            return git.patch(base, git.text("merge-tree", "--write-tree", base, head))
+            return bounded_patch(git, "diff-tree", "-r", base, git.text("merge-tree", "--write-tree", base, head))
+        except NoRoom:
+            raise
         except GitError as error:
             if error.stderr:
                 raise UsageError(

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from swarm_orchestrator.base.errors import SwarmError, UsageError
+from swarm_orchestrator.system.change_size import MAX_CHANGE_BYTES, bounded_patch, check_sizes
 from swarm_orchestrator.system.git import Git, GitError
 
 # What running a project leaves behind, even where its .gitignore does not say so.
@@ -116,11 +117,11 @@ class Repository:
         return self.git.using(GIT_OBJECT_DIRECTORY=scratch, GIT_ALTERNATE_OBJECT_DIRECTORIES=f'"{objects}"')
 
     def working_tree_patch(self, base: str, unless_new: str | None = None) -> bytes:
-        with self.working_tree(unless_new) as (git, tree):
-            return git.patch(base, tree)
+        with self.working_tree(unless_new, is_bounded=True) as (git, tree):
+            return bounded_patch(git, "diff-tree", "-r", base, tree)
 
     @contextmanager
-    def working_tree(self, unless_new: str | None = None) -> Iterator[tuple[Git, str]]:
+    def working_tree(self, unless_new: str | None = None, is_bounded: bool = False) -> Iterator[tuple[Git, str]]:
         """The tree that the files on disk make, and a git that sees it. Its index and objects are scratch files."""
         index = Path(self.git.text("rev-parse", "--path-format=absolute", "--git-path", "index"))
         with tempfile.TemporaryDirectory(prefix="swarm-") as scratch:
@@ -128,9 +129,22 @@ class Repository:
             if index.exists():
                 shutil.copy2(index, Path(scratch, "index"))
             git.run("add", "--update")
-            new = "".join(f"{path}\0" for path in self.untracked_paths() if path != unless_new)
+            untracked = [path for path in self.untracked_paths() if path != unless_new]
+            if is_bounded:
+                check_sizes(self._sizes_as_stored(untracked))
+            new = "".join(f"{path}\0" for path in untracked)
             git.run("update-index", "--add", "-z", "--stdin", stdin=new.encode(errors="surrogateescape"))
             yield git, git.text("write-tree")
+
+    def _sizes_as_stored(self, untracked: list[str]) -> dict[str, int]:
+        """Only of files that are past the limit alone, which git would take long to read. A filter may shrink one."""
+        sizes = {path: (self.root / path).lstat().st_size for path in untracked}
+        return {
+            path: size
+            for path, size in sizes.items()
+            if size > MAX_CHANGE_BYTES
+            and self.git.records("check-attr", "-z", "filter", "--", path)[2] == "unspecified"
+        }
 
     def staged_patch(self, base: str) -> bytes:
         """During `git commit -a` or `git commit FILE`, what is staged is in an index that git names to its hooks."""
@@ -138,9 +152,7 @@ class Repository:
         git = self.git.using(GIT_INDEX_FILE=named) if named else self.git
         if git.run("ls-files", "--unmerged"):
             raise UsageError("Some files still have conflicts. Resolve and stage them, then run this again.")
-        return git.run(
-            "diff-index", "--cached", "--ita-invisible-in-index", "-p", "-M", "--binary", "--full-index", base
-        )
+        return bounded_patch(git, "diff-index", "--cached", "--ita-invisible-in-index", base)
 
     def create_branch(self, name: str, commit: str, pack: bytes) -> str:
         """Add `commit` under `name`, or under the first numbered variant that is free or holds it already."""

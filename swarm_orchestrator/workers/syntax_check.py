@@ -1,8 +1,8 @@
 """Would an edit leave a file that no longer parses?"""
 
 import json
-import tomllib
 
+from swarm_orchestrator.base.documents import parse_toml
 from swarm_orchestrator.gates.python.syntax import syntax_error
 
 CONTEXT_LINES = 3
@@ -26,7 +26,7 @@ def _fault(name: str, content: bytes) -> tuple[int, str] | None:
         return (error.lineno or 0, f"a syntax error ({error.msg})") if error else None
     if name.endswith((".json", ".toml")):
         try:
-            (json.loads if name.endswith(".json") else tomllib.loads)(content.decode("utf-8-sig"))
+            (json.loads if name.endswith(".json") else parse_toml)(content.decode("utf-8-sig"))
         except (ValueError, RecursionError) as error:
             return 0, f"a syntax error ({error})."
         return None

@@ -38,7 +38,7 @@ def test_a_file_saved_on_windows_reads_the_same():
         (b"attempts = 0", "`attempts` a bad value"),
         (b'immutable = "tests"', "should be a list"),
         (b"strict = ", "not valid TOML"),
-        ("strict = true".encode("utf-16"), "not UTF-8"),
+        ("setup = 'é'".encode("latin-1"), "not UTF-8"),
     ],
 )
 def test_a_bad_project_file_is_named_with_its_cause(content, complaint):

@@ -4,10 +4,11 @@ import configparser
 import fnmatch
 import itertools
 import re
-import tomllib
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
+
+from swarm_orchestrator.base.documents import parse_toml
 
 SETTINGS_FILES = {".coveragerc": "", "setup.cfg": "coverage:", "tox.ini": "coverage:", "pyproject.toml": ""}
 
@@ -71,10 +72,10 @@ def _around(text: str, wanted: set[int]) -> str:
 def _sections(name: str, prefix: str, text: str) -> Mapping[str, Any]:
     try:
         if name.endswith(".toml"):
-            return dict(tomllib.loads(text).get("tool", {}).get("coverage", {}))
+            return dict(parse_toml(text).get("tool", {}).get("coverage", {}))
         parser = configparser.ConfigParser(interpolation=None, strict=False)
         parser.read_string(text)
-    except (tomllib.TOMLDecodeError, configparser.Error):
+    except (ValueError, configparser.Error):
         return {}
     named = (section for section in parser.sections() if section.startswith(prefix))
     return {section.removeprefix("coverage:"): dict(parser[section]) for section in named}

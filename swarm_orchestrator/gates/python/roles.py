@@ -2,9 +2,9 @@
 
 import configparser
 import posixpath
-import tomllib
 from collections.abc import Callable
 
+from swarm_orchestrator.base.documents import parse_toml
 from swarm_orchestrator.gates.candidate import FileChange
 from swarm_orchestrator.gates.file_kinds import is_documentation
 from swarm_orchestrator.gates.python.layout import Layout
@@ -21,10 +21,10 @@ def runner_settings(name: str, content: bytes | None) -> object:
     text = (content or b"").decode("utf-8-sig", errors="replace")
     try:
         if name == "pyproject.toml":
-            return tomllib.loads(text).get("tool", {}).get("pytest")
+            return parse_toml(text).get("tool", {}).get("pytest")
         parser = configparser.ConfigParser(interpolation=None, strict=False)
         parser.read_string(text)
-    except (tomllib.TOMLDecodeError, configparser.Error, AttributeError):
+    except (ValueError, configparser.Error, AttributeError):
         return text
     return dict(parser[RUNNER_SECTIONS[name]]) if parser.has_section(RUNNER_SECTIONS[name]) else None
 

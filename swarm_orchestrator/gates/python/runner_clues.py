@@ -4,12 +4,12 @@ import os
 import posixpath
 import re
 import shlex
-import tomllib
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from swarm_orchestrator.base.documents import parse_toml
 from swarm_orchestrator.system.git import Git, GitError
 
 CONFIG_FILES = ("pyproject.toml", "setup.cfg", "tox.ini", "tox.toml", "*pytest.ini", "*pytest.toml")
@@ -90,8 +90,8 @@ def _lines(path: str, text: str) -> Iterator[str]:
     text = re.sub(r"\\\n", " ", text)
     if path.endswith(".toml"):
         try:
-            yield from _toml_commands(tomllib.loads(text), False)
-        except (tomllib.TOMLDecodeError, RecursionError):
+            yield from _toml_commands(parse_toml(text), False)
+        except ValueError:
             return
     elif path.endswith((".ini", ".cfg")):
         yield from _ini_commands(text)

@@ -1,9 +1,10 @@
 """What Cargo's files say about dependencies and tests."""
 
 import json
-import tomllib
 from collections.abc import Iterator, Mapping
 from typing import Any
+
+from swarm_orchestrator.base.documents import parse_toml
 
 DEPENDENCY_TABLES = ("dependencies", "dev-dependencies", "build-dependencies")
 TARGET_TABLES = ("lib", "bin", "test", "example", "bench")
@@ -15,8 +16,8 @@ SOURCE_KEYS = ("replace-with", "registry", "local-registry", "index")
 def toml(content: bytes) -> dict[str, Any]:
     """Empty if it cannot be read. Cargo will say why."""
     try:
-        return tomllib.loads(content.decode("utf-8-sig"))
-    except (ValueError, RecursionError):
+        return parse_toml(content.decode("utf-8-sig"))
+    except ValueError:
         return {}
 
 

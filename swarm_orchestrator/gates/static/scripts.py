@@ -5,10 +5,11 @@ import json
 import posixpath
 import re
 import shlex
-import tomllib
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
+
+from swarm_orchestrator.base.documents import parse_toml
 
 SCRIPT = re.compile(
     r"(^|/)(tox\.(ini|toml)|noxfile\.py|(GNUm|M|m)akefile|[Jj]ustfile|package\.json|pyproject\.toml"
@@ -61,7 +62,7 @@ def _scripts(path: str, text: str) -> Iterator[tuple[str, bool]]:
     if suffix in (".yml", ".yaml"):
         yield from _in_data(load_yaml(text))
     elif suffix == ".toml":
-        yield from _in_data(tomllib.loads(text))
+        yield from _in_data(parse_toml(text))
     elif suffix == ".json":
         yield from _in_data(json.loads(text))
     elif suffix == ".py":

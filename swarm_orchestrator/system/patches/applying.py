@@ -4,8 +4,9 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 
 from swarm_orchestrator.base.errors import UsageError
+from swarm_orchestrator.system.change_size import check_depth
 from swarm_orchestrator.system.clone import Entry, PrivateClone
-from swarm_orchestrator.system.git import GitError
+from swarm_orchestrator.system.git import GitError, NoRoom
 from swarm_orchestrator.system.patches import names
 from swarm_orchestrator.system.patches.fitting import OTHER_BASE, fit
 from swarm_orchestrator.system.patches.names import Target, quoted
@@ -32,6 +33,7 @@ def _independent(
     known = set(listing)
     for section in sections:
         target = names.target(section, known, prefixes)
+        check_depth([target.path])
         # A copy is of the file as it was before the commit, whatever else the commit does to that file.
         touched = {target.new, None if section.header(b"copy from") else target.old} - {None}
         if not touched.isdisjoint(written):
@@ -59,6 +61,8 @@ def _apply(clone: PrivateClone, tree: str, batch: Batch, saved_with_crlf: bool) 
         parts.append(_written(section, target, hunks, listing))
     try:
         return clone.apply(tree, b"".join(parts), *(() if has_context else ("--unidiff-zero",)))
+    except NoRoom:
+        raise
     except GitError as error:
         raise UsageError(_complaint(error.stderr, batch)) from None
 

@@ -3,20 +3,24 @@
 import codecs
 import email
 import re
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from swarm_orchestrator.base.documents import UTF16_MARKS
 from swarm_orchestrator.base.errors import UsageError
+from swarm_orchestrator.system.change_size import check_sizes
+from swarm_orchestrator.system.patches.binary import resulting_size
 
-MAX_PATCH_BYTES = 50_000_000
+MAX_PATCH_BYTES, MAX_PATCH_LINES = 50_000_000, 2_000_000
 MAX_TRIMMED_LINES = 3
 COLOUR = re.compile(rb"\x1b\[[0-9;]*m")
 # A file's own escape codes come after a line's sign.
 COLOURED_LINE = re.compile(rb"^\x1b\[[0-9;]*m", re.MULTILINE)
 FIRST_HEADER = re.compile(rb"^(diff --git |@@ -\d)[^\n]*\n", re.MULTILINE)
-MAIL_START = re.compile(rb"^(?=From \S+ +\w{3} \w{3} [ \d]\d [\d:]+ .*\d{4}$)", re.MULTILINE)
-MAIL_HEADERS = re.compile(rb"(From .*\n)?([\w-]+:.*\n([ \t].*\n)*)+\n")
-DIFFSTAT = re.compile(rb"^ \d+ files? changed.*\n( .*\n)*\n(?=diff --git )", re.MULTILINE)
+MAIL_START = re.compile(rb"^(?=From \S++ ++\w{3} \w{3} [ \d]\d [\d:]++ .*\d{4}$)", re.MULTILINE)
+MAIL_HEADERS = re.compile(rb"(From .*\n)?([\w-]+:.*\n([ \t].*\n)*+)++\n")
+DIFFSTAT = re.compile(rb"^ \d+ files? changed.*\n( (?!\d+ files? changed).*\n)*+\n(?=diff --git )", re.MULTILINE)
 HUNK_START = re.compile(rb"@@ -(\d{1,9})(?:,(\d{1,9}))? \+(\d{1,9})(?:,(\d{1,9}))? @@")
 GIT_HEADERS = (
     *(b"old mode ", b"new mode ", b"deleted file mode ", b"new file mode ", b"index "),
@@ -74,6 +78,8 @@ def read_patch(data: bytes) -> Patch:
     if len(data) > MAX_PATCH_BYTES:
         raise UsageError(f"The patch is larger than the limit of {MAX_PATCH_BYTES // 1_000_000} MB. Use --head REF.")
     text = _as_bytes_of_files(data)
+    if text.count(b"\n") > MAX_PATCH_LINES:
+        raise UsageError(f"The patch is longer than the limit of {MAX_PATCH_LINES:,} lines. Use --head REF.")
     if not text.strip():
         raise UsageError("The patch is empty. `git diff` leaves out staged and new files; `swarm gates` sees them.")
     if b"\r" in text and b"\n" not in text:
@@ -88,12 +94,20 @@ def read_patch(data: bytes) -> Patch:
     steps = tuple(step for mail in MAIL_START.split(text) if (step := tuple(_Reader(_diff_of(mail)).sections())))
     if not steps:
         raise UsageError("This is not a patch: it has no unified diff. Make one with `git diff` or `diff -u`.")
+    sizes = Counter[str]()
+    for section in (section for step in steps for section in step if section.binary):
+        name = _shown(section.git_names or b"").rpartition(" b/")[2]
+        try:
+            sizes[name] += resulting_size(section.binary)
+        except ValueError:
+            raise UsageError(f"The patch is damaged: the binary data of {name} cannot be read.") from None
+    check_sizes(sizes)
     return Patch(steps, saved_with_crlf)
 
 
 def _as_bytes_of_files(data: bytes) -> bytes:
     """PowerShell's `>` writes UTF-16. Otherwise a patch is bytes, in as many encodings as its files have."""
-    if not data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+    if not data.startswith(UTF16_MARKS):
         return data.removeprefix(codecs.BOM_UTF8)
     try:
         return data.decode("utf-16").encode()
@@ -107,7 +121,10 @@ def _diff_of(mail: bytes) -> bytes:
     if not headers or not re.search(rb"^Subject:", headers[0], re.MULTILINE):
         return mail
     if re.search(rb"^Content-Transfer-Encoding: *(quoted-printable|base64)", mail, re.MULTILINE | re.IGNORECASE):
-        parts = (part.get_payload(decode=True) for part in email.message_from_bytes(mail).walk())
+        try:
+            parts = [part.get_payload(decode=True) for part in email.message_from_bytes(mail).walk()]
+        except RecursionError:
+            raise UsageError("The parts of this mail nest too deeply. Save the patch by itself.") from None
         mail = b"\n".join(part for part in parts if isinstance(part, bytes))
     summary = DIFFSTAT.search(mail)
     return mail[summary.end() :] if summary else mail

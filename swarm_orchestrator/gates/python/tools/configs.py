@@ -4,10 +4,10 @@ import configparser
 import fnmatch
 import posixpath
 import re
-import tomllib
 from collections.abc import Mapping
 from typing import Any
 
+from swarm_orchestrator.base.documents import parse_toml
 from swarm_orchestrator.gates.python.tools.catalogue import Tool
 
 SHARED_FILES = ("pyproject.toml", "setup.cfg", "tox.ini")
@@ -22,12 +22,12 @@ def section(tool: Tool, path: str, content: bytes | None) -> dict[str, Any] | No
     text = content.decode("utf-8-sig", errors="replace")
     try:
         if name.endswith(".toml"):
-            document = tomllib.loads(text)
+            document = parse_toml(text)
             found = document if is_own else document.get("tool", {}).get(tool.table)
             return found if isinstance(found, dict) else None
         parser = configparser.ConfigParser(interpolation=None, strict=False)
         parser.read_string(text)
-    except (tomllib.TOMLDecodeError, configparser.Error, AttributeError):
+    except (ValueError, configparser.Error, AttributeError):
         return {"text": text} if is_own else None
     names = [
         each for each in parser.sections() if is_own or each.removeprefix("tool:").startswith(tool.ini_section or "\0")

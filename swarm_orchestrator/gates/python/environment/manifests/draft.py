@@ -3,12 +3,12 @@
 import configparser
 import posixpath
 import re
-import tomllib
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from swarm_orchestrator.base.documents import parse_toml
 from swarm_orchestrator.gates.python.environment.requirements import Listed, read_lines, valid
 
 TEST_GROUP = re.compile(r"(?:(?:dev|ci|unit|hatch)[-_]?)?(?:py)?test(?:s|ing)?(?:[-_](?:core|base|unit|dev|ci))?")
@@ -49,8 +49,8 @@ class Draft:
 
     def toml(self, name: str) -> dict[str, Any]:
         try:
-            return tomllib.loads(self.text(name))
-        except (tomllib.TOMLDecodeError, RecursionError):
+            return parse_toml(self.text(name))
+        except ValueError:
             return {}
 
     def ini(self, name: str) -> dict[str, dict[str, str]]:
