@@ -1,5 +1,7 @@
 import os
 import shutil
+import subprocess
+import sys
 
 import pytest
 from hypothesis import settings
@@ -37,3 +39,18 @@ def missing():
 def tool(missing):
     """The path of a system tool."""
     return lambda name: shutil.which(name) or missing(name)
+
+
+@pytest.fixture
+def small_disk(tmp_path, tool, missing):
+    """A shell in a mount namespace of its own, and the place of a disk of 8 MB there."""
+    if sys.platform != "linux":
+        pytest.skip("It mounts a disk as Linux does")
+    (disk := tmp_path / "disk").mkdir()
+    mount = f"mount -t tmpfs -o size=8m small {disk}"
+    unshare = [tool("unshare"), "--map-root-user", "--mount", "sh", "-c"]
+    if subprocess.run([*unshare, mount], capture_output=True).returncode:
+        missing("A mount namespace")
+    with subprocess.Popen([*unshare, f"{mount} && echo && cat"], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as held:
+        held.stdout.readline()
+        yield ["nsenter", f"--target={held.pid}", "--user", "--mount", "--preserve-credentials", "env"], disk

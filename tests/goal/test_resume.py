@@ -9,8 +9,6 @@ import sys
 import time
 from pathlib import Path
 
-import pytest
-
 import swarm_verify
 from tests.goal.notes import requirement, statuses, task
 from tests.goal.test_planner import planned, submit
@@ -99,20 +97,6 @@ def test_a_check_that_was_changed_between_sittings_judges_nothing(notes, home):
     assert (resumed.code, "not the one that was fixed" in resumed.json["causes"][0]) == (4, True)
 
 
-@pytest.fixture
-def small_disk(tmp_path, tool, missing):
-    """A shell in a mount namespace of its own, where the state directory is a disk of 8 MB."""
-    (disk := tmp_path / "disk").mkdir()
-    mount = f"mount -t tmpfs -o size=8m small {disk}"
-    unshare = [tool("unshare"), "--map-root-user", "--mount", "sh", "-c"]
-    if subprocess.run([*unshare, mount], capture_output=True).returncode:
-        missing("A mount namespace")
-    with subprocess.Popen([*unshare, f"{mount} && echo && cat"], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as held:
-        held.stdout.readline()
-        yield ["nsenter", f"--target={held.pid}", "--user", "--mount", "--preserve-credentials", "env"], disk
-
-
-@pytest.mark.skipif(sys.platform != "linux", reason="It mounts a disk as Linux does")
 def test_a_disk_that_fills_costs_no_answer_and_no_task(notes, small_disk):
     inside, disk = small_disk
     fill = f"cat /dev/zero > {disk}/ballast"
