@@ -45,11 +45,14 @@ WATCH = """words => { window.shownAt = new Promise(done => {
     });
     observer.observe(view, { subtree: true, childList: true, characterData: true });
 }) }"""
+DISPATCH = """repository => fetch("/api/dispatch", {
+    method: "POST", headers: { Authorization: `Bearer ${localStorage.token}` }, body: JSON.stringify({ repository }),
+}).then(response => response.text())"""
 METHOD = """\
 Each agent is a live process, and stores an event a second while views and events are timed. An event's time runs from
 before another process stores a request to the first frame in which the Fleet view shows it. A view's time runs from
 following its link to its first frame. Idle is with the agents alive but silent, the watchers ticking and the Fleet
-view open, after every view has been visited. The browser and the agents share the machine with the server."""
+view open, after every view has been visited and a dispatch tried. The browser and the agents share the machine with the server."""
 
 
 def fill(database: Database, roots: Sequence[str], pids: Sequence[int], count: int) -> list[agents.Agent]:
@@ -161,6 +164,8 @@ def main() -> None:
                 assert not page.title().endswith("Not shown · Swarm"), page.inner_text("#view")
                 page.wait_for_timeout(random.uniform(0, 100))
             shown = list(event_times(page, database, fleet[-1].name, given.rounds * 5))
+        # There is nothing to dispatch, but trying loads the server's heaviest modules.
+        page.evaluate(DISPATCH, roots[-1])
         share = idle_share(process := psutil.Process(server.pid), page, given.idle_seconds)
         megabytes = process.memory_info().rss / 1e6
     rows = [(f"`{view}`", f"{median(times):.0f}", f"{p95(times):.0f}") for view, times in loads.items()]

@@ -18,6 +18,7 @@ SCHEMA = Schema(
             "CREATE INDEX events_by_actor ON events (actor, id)",
             "CREATE INDEX events_by_task ON events (task, id) WHERE task IS NOT NULL",
         ),
+        ("CREATE INDEX events_by_repository ON events (repository, id)",),
     ),
 )
 PERSON, WATCHER = "person", "watcher"
@@ -81,6 +82,9 @@ def _select(
 ) -> list[Event]:
     given = {column: only[column] for column in ("kind", "actor", "repository", "task") if only.get(column) is not None}
     where = " AND ".join([bound, *(f"{column} = ?" for column in given)])
+    if len(given) > 1:
+        # Any other index narrows it down further.
+        where = where.replace("repository =", "+repository =")
     if family := only.get("family"):
         # The plus keeps the index out of it, which would have every event of the family sorted.
         where, given = f"{where} AND +kind GLOB ?", given | {"family": f"{family}.*"}

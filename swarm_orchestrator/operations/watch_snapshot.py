@@ -16,6 +16,8 @@ from swarm_orchestrator.watchers.stalls import LONGEST_CYCLE, REPEATS
 # A call is a few events: asked, done, and perhaps a rule's or a lease's.
 RECENT_EVENTS = LONGEST_CYCLE * REPEATS * 3
 MOST_READY = 50
+_CALLS: dict[str, tuple[list[events.Event], tuple[str | None, ...]]] = {}
+"""Each agent's last event, and its calls up to that. Reading them again would be most of a tick."""
 
 
 def gather(database: Database, settings: Settings, now: float) -> Snapshot:
@@ -66,10 +68,17 @@ def _agent(database: Database, member: Member, whole: fleet.Fleet, now: float) -
 
 
 def _with_calls(database: Database, member: Member) -> Member:
+    last, known = events.latest(database, 1, actor=member.name), _CALLS.get(member.name)
+    if known is None or known[0] != last:
+        known = _CALLS[member.name] = last, _calls(database, member.name)
+    return replace(member, calls=known[1])
+
+
+def _calls(database: Database, name: str) -> tuple[str | None, ...]:
     calls: list[str | None] = []
-    for event in events.latest(database, RECENT_EVENTS, actor=member.name):
+    for event in events.latest(database, RECENT_EVENTS, actor=name):
         if event.kind == "agent.prompted":
             calls.clear()
         elif event.kind == "tool.asked":
             calls.append(None if event.data.get("paths") else event.data.get("command"))
-    return replace(member, calls=tuple(calls))
+    return tuple(calls)

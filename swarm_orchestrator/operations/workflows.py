@@ -3,11 +3,9 @@
 import difflib
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from importlib import resources
 from pathlib import Path
 from typing import NamedTuple
 
-from swarm_orchestrator.base.directories import config_directory
 from swarm_orchestrator.base.errors import UsageError
 from swarm_orchestrator.controller.plan import Plan, validate
 from swarm_orchestrator.controller.workflow import Workflow, with_plan, with_specification
@@ -15,11 +13,11 @@ from swarm_orchestrator.controller.workflow_file import MAX_FILE_BYTES, read_wor
 from swarm_orchestrator.operations.job import Flow, Job
 from swarm_orchestrator.operations.run import RunRequest, Subject
 from swarm_orchestrator.operations.work import Options, checked, new_sitting, published
+from swarm_orchestrator.operations.workflow_folders import workflow_files
 from swarm_orchestrator.reports.result import Result
 from swarm_orchestrator.system.repository import Repository
 from swarm_orchestrator.workers.role import OVERRIDES, built_in_text
 
-IN_A_REPOSITORY = ".swarm/workflows"
 OWN_CHANGE = "Your change"
 
 
@@ -50,13 +48,8 @@ class Found:
 
 def available(repository: Repository | None) -> Iterator[Found]:
     """Of two with one name, the first counts: a cloned repository cannot change what a known name does."""
-    folders = {
-        "user": config_directory() / "workflows",
-        "built-in": Path(str(resources.files("swarm_orchestrator.controller") / "workflows")),
-        **({"repository": repository.root / IN_A_REPOSITORY} if repository else {}),
-    }
-    for origin, folder in folders.items():
-        yield from (Found(path.stem, origin, path) for path in sorted(folder.glob("*.toml")))
+    for origin, path in workflow_files(repository.root if repository else None):
+        yield Found(path.stem, origin, path)
 
 
 class Listed(NamedTuple):

@@ -10,6 +10,7 @@ from swarm_orchestrator.base.checkouts import main_worktree
 from swarm_orchestrator.board import asks, incidents, tasks
 from swarm_orchestrator.board.events import PERSON
 from swarm_orchestrator.operations import attention, fleet
+from swarm_orchestrator.operations.workflow_folders import workflow_files
 from swarm_orchestrator.store.database import Database
 from swarm_orchestrator.web.calls import query_of
 
@@ -38,6 +39,9 @@ class Frame:
         self.usual_repository = paths[0] if paths else ""
         names = Counter(PurePath(path).name for path in paths)
         self.repositories = {path: path if names[name := PurePath(path).name] > 1 else name for path in sorted(paths)}
+
+    def workflows(self) -> list[str]:
+        return [path.stem for _, path in workflow_files(None)]
 
     def covers(self, path: str | None) -> bool:
         """What belongs to no repository shows in all."""

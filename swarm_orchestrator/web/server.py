@@ -1,5 +1,6 @@
 """The server's process: it listens on loopback, and gives the watchers their tick."""
 
+import asyncio
 import errno
 import signal
 import socket
@@ -17,7 +18,14 @@ from swarm_orchestrator.web.access import Keys
 from swarm_orchestrator.web.app import application
 
 HOST, USUAL_PORT = "127.0.0.1", 7927
-CLOSING_S = 3
+CLOSING_S, LOOKS_FOR_EXIT_S = 3, 0.4
+
+
+class _Server(uvicorn.Server):
+    async def main_loop(self) -> None:
+        """Uvicorn's own wakes ten times a second, which is much of what an idle server costs."""
+        while not await self.on_tick(0):
+            await asyncio.sleep(LOOKS_FOR_EXIT_S)
 
 
 def serve(port: int | None, announce: Callable[[str, str], None], is_sample: bool = False) -> None:
@@ -37,7 +45,7 @@ def serve(port: int | None, announce: Callable[[str, str], None], is_sample: boo
             server_header=False,
             timeout_graceful_shutdown=CLOSING_S,
         )
-        server: uvicorn.Server = uvicorn.Server(config)
+        server: _Server = _Server(config)
         # Once it has closed, uvicorn raises the signal again, which would skip the caller's tidying.
         for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
             signal.signal(number, server.handle_exit)
