@@ -52,7 +52,8 @@ METHOD = """\
 Each agent is a live process, and stores an event a second while views and events are timed. An event's time runs from
 before another process stores a request to the first frame in which the Fleet view shows it. A view's time runs from
 following its link to its first frame. Idle is with the agents alive but silent, the watchers ticking and the Fleet
-view open, after every view has been visited and a dispatch tried. The browser and the agents share the machine with the server."""
+view open, after every view has been visited and a dispatch tried.
+The browser and the agents share the machine with the server."""
 
 
 def fill(database: Database, roots: Sequence[str], pids: Sequence[int], count: int) -> list[agents.Agent]:

@@ -18,7 +18,10 @@ SCHEMA = Schema(
             "CREATE INDEX events_by_actor ON events (actor, id)",
             "CREATE INDEX events_by_task ON events (task, id) WHERE task IS NOT NULL",
         ),
-        ("CREATE INDEX events_by_repository ON events (repository, id)",),
+        (
+            "CREATE INDEX events_by_repository ON events (repository, id)",
+            "CREATE INDEX prompts_by_actor ON events (actor, id) WHERE kind = 'agent.prompted'",
+        ),
     ),
 )
 PERSON, WATCHER = "person", "watcher"
@@ -94,6 +97,13 @@ def _select(
 
 def event_from(row: sqlite3.Row) -> Event:
     return Event._make((*row[:-1], json.loads(row["data"])))
+
+
+def last_prompt(database: Database, actor: str) -> str:
+    query = """SELECT * FROM events INDEXED BY prompts_by_actor WHERE kind = 'agent.prompted' AND actor = ?
+               ORDER BY id DESC LIMIT 1"""
+    row = database.using(SCHEMA).execute(query, (actor,)).fetchone()
+    return str(event_from(row).data.get("text") or "") if row else ""
 
 
 def kinds(database: Database) -> list[str]:

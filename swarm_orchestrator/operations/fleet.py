@@ -56,7 +56,7 @@ class Member(NamedTuple):
     repository: str | None = None
     task: int | None = None
     title: str = ""
-    """That of its task or run."""
+    """That of its task or run, or else the agent's last prompt."""
     model: str | None = None
     context_tokens: int | None = None
     context_window: int | None = None
@@ -220,8 +220,12 @@ def _filled_in(database: Database, member: Member) -> Member:
         )
     if held := tasks.held_by(database, member.name):
         member = member._replace(task=held[0].id, title=member.title or held[0].title)
+    elif member.kind == "agent":
+        member = member._replace(title=" ".join(events.last_prompt(database, member.name).split())[:MAX_DETAIL])
     if not member.detail and member.state not in ("idle", "ended"):
-        member = member._replace(detail="".join(map(describe, events.latest(database, 1, actor=member.name))))
+        # That a call is done says less than the call did.
+        told = [each for each in events.latest(database, 2, actor=member.name) if each.kind != "tool.done"]
+        member = member._replace(detail=describe(told[-1]) if told else "")
     return member._replace(spent=usage.of_session(database, member.program, member.session))
 
 

@@ -27,6 +27,8 @@ def told(event: Event) -> Told:
     match event.kind.partition("."):
         case "tool", _, "asked":
             what, data = str(data.get("tool") or "Tool"), data | {"tool": None}
+        case "tool", _, "done" if data.get("failed"):
+            what = "Tool failed"
         case "run", _, "progress":
             what = ""
         case "ask", _, happened:

@@ -114,12 +114,14 @@ def answer(page):
 
         page.get_by_label("Note").fill("Only that.")
         page.keyboard.press("Enter")
-        events.record(database, "tool.asked", {"command": "make clean"}, actor=name)
+        events.record(database, "agent.prompted", {"text": "Tidy up"}, actor=name)
         assert asks.get(database, permission.id).state == "open"
         page.keyboard.press("Escape")
         page.keyboard.press("1")
         expect(page.locator("h1")).to_have_text("Nothing needs you")
-        expect(page.locator("tbody").first).to_contain_text("make clean")
+        events.record(database, "tool.asked", {"command": "make all"}, actor=name)
+        events.record(database, "tool.done", {"tool": "Bash"}, actor=name)
+        expect(page.locator("tbody").first).to_contain_text(re.compile(r"Tidy up\s+make all"))
         answers = [(each.answer, each.note) for each in asks.deliver(database, name)]
         assert answers == [("By name", None), ("allow", "Only that.")]
 

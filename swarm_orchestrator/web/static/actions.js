@@ -35,7 +35,7 @@ function fieldsOf(form, submitter) {
   return body;
 }
 
-async function submit(form, submitter) {
+async function submit(form, submitter, isQuiet = false) {
   const given = { ...form.dataset, ...submitter?.dataset }, problem = form.querySelector(".problem");
   if (form.ariaBusy || (given.confirm && !confirm(given.confirm))) return;
   form.ariaBusy = "true";
@@ -45,7 +45,7 @@ async function submit(form, submitter) {
     form.reset();
     form.closest("dialog")?.close();
     const follows = link?.startsWith("/") && "follow" in given;
-    toast(message, { link: follows ? null : link });
+    if (!isQuiet) toast(message, { link: follows ? null : link });
     follows ? go(link) : refreshNow();
   } catch (error) {
     problem ? (problem.textContent = error.message) : toast(error.message, { isError: true });
@@ -61,6 +61,12 @@ document.addEventListener("submit", (event) => {
   const filled = [...new FormData(form)].filter(([, value]) => value);
   go(`${form.getAttribute("action") ?? location.pathname}?${new URLSearchParams(filled)}`);
 });
+
+function arrived() {
+  for (const form of document.querySelectorAll("[data-on-arrival]")) submit(form, undefined, true);
+}
+arrived();
+document.addEventListener("swarm:shown", ({ detail }) => detail.isNewView && arrived());
 
 document.addEventListener("change", ({ target }) => {
   if (target.matches("[data-submits]")) target.form.requestSubmit();

@@ -94,6 +94,7 @@ function listen() {
 
 export function follow() {
   tabs.onmessage = refresh;
+  refresh();
   addEventListener("popstate", () => (arrival = arrive(location.href, true)));
   document.addEventListener("visibilitychange", () => document.hidden || refreshNow());
   // Ages move, and a process can end, with no event.

@@ -28,7 +28,7 @@ def reports(
 ) -> dict[str, Any]:
     table = reporting.report(database, name, by, days, frame.repository)
     keys, is_by_day = [each.key for each in table.columns], table.columns[0].kind == "day"
-    sort = sort if sort in keys else keys[0] if is_by_day else None
+    sort = sort if sort in keys else keys[0] if is_by_day or name == "audit" else None
     rows = _sorted(table.rows, keys.index(sort), order == "descending") if sort else table.rows
     drawn = keys.index(table.chart) if table.chart and table.rows else None
     most = max(float(row[drawn] or 0) for row in table.rows) if drawn else 0
