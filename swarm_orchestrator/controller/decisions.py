@@ -103,7 +103,7 @@ def _may_start(step: Step, state: State, active: list[TaskState], limits: Limits
         working = sum(task.phase == "working" and _takes_a_slot(task) for task in active)
         return not state.halt and working < limits.concurrency
     if step.action == "review":
-        return not _is_stopping(state)
+        return not (state.halt if limits.judges_the_whole else _is_stopping(state))
     if step.action not in ("integrate", "land"):
         return True
     # The head holds still for a last repair, so that busy neighbours cannot keep a task from ever landing.
@@ -140,6 +140,9 @@ def _advance(task: TaskState, state: State, limits: Limits) -> Step | None:
         return Step(("answer" if task.is_answering else "strengthen") if task.fallback else "work", task.id)
     if task.phase not in ("returned", "judged"):
         return None
+    # One task of many would land over an objection for good, though `swarm resume` could still settle it.
+    if task.is_answering and task.phase == "returned" and limits.judges_the_whole and state.halt:
+        return None
     if cause := _setback(task, state):
         return Step("restore", task.id, cause)
     if task.phase == "judged" and task.judgement:
@@ -147,7 +150,7 @@ def _advance(task: TaskState, state: State, limits: Limits) -> Step | None:
     if not task.stopped_by:
         return Step("integrate", task.id)
     if task.judgement and task.judgement.verdict in DELIVERABLE and not task.changed:
-        return _towards_landing(task, task.judgement, state)
+        return _towards_landing(task, task.judgement, state, limits)
     if task.stopped_by in STOPS:
         return None
     return Step("end", task.id, "blocked" if task.stopped_by == "blocked" else "stopped")
@@ -176,7 +179,7 @@ def _after_judgement(task: TaskState, judgement: Judgement, state: State, limits
                 return Step("strengthen", task.id)
             if judgement.verdict != "accepted" and task.changed and not FOR_A_PERSON.issuperset(judgement.kinds):
                 return Step("work", task.id)
-        return _towards_landing(task, judgement, state)
+        return _towards_landing(task, judgement, state, limits)
     status = "refused" if judgement.verdict == "refused" else "stopped"
     if task.mends and judgement.failure in task.failures:
         return Step("end", task.id, status)
@@ -193,10 +196,10 @@ def attempts_of(task: TaskState, usual: int) -> int:
     return usual if task.manner.retries is None else task.manner.retries + 1
 
 
-def _towards_landing(task: TaskState, judgement: Judgement, state: State) -> Step:
+def _towards_landing(task: TaskState, judgement: Judgement, state: State, limits: Limits) -> Step:
     if task.manner.reviewers and task.proposal and task.review.tree != task.proposal.tree:
         return Step("review", task.id)
-    if task.review.objects and task.review.rounds < task.manner.rounds and not state.halt:
+    if task.review.objects and task.review.rounds < task.manner.rounds and (limits.judges_the_whole or not state.halt):
         return Step("answer", task.id)
     return Step("land" if judgement.onto == state.head else "integrate", task.id)
 

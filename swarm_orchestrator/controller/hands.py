@@ -12,6 +12,7 @@ from swarm_orchestrator.controller.integration import Integrator
 from swarm_orchestrator.controller.landing import Lander
 from swarm_orchestrator.controller.notes import Notes
 from swarm_orchestrator.controller.plan import Plan
+from swarm_orchestrator.controller.readers import Paused
 from swarm_orchestrator.controller.reviews import Reviews
 from swarm_orchestrator.controller.state import GOAL, HARD_STOPS, State, TaskState
 from swarm_orchestrator.controller.steps import Steps
@@ -59,7 +60,14 @@ class RealHands:
         context = briefs.for_reviewer(self.notes.plans[state.plans - 1], self.notes, state, task)
         model = self.review_model if own is None or self.integrator.is_one_task else None
         subject = own.proposal.tree if own and own.proposal else judgement.tree
-        self.reviews.review(task, candidate, own.manner.reviewers if own else self.reviewers, model, context, subject)
+        roles, may_pause = (
+            own.manner.reviewers if own else self.reviewers,
+            bool(own) and not self.integrator.is_one_task,
+        )
+        try:
+            self.reviews.review(task, candidate, roles, model, context, subject, may_pause)
+        except Paused as pause:
+            self.journal.record("run.halted", cause=pause.cause, message=str(pause), task=task)
 
     def integrate(self, state: State, task: TaskState) -> None:
         self.integrator.integrate(state, task)

@@ -61,25 +61,39 @@ class Reviews:
         model: str | None,
         context: list[str],
         subject: str,
+        may_pause: bool = False,
     ) -> None:
-        """`subject` is the tree by which the scheduler knows this piece of work. An outside change has no task."""
+        """`subject` is the tree by which the scheduler knows this piece of work. An outside change has no task.
+
+        With `may_pause`, a spent budget or a model's failure raises `Paused`, and does not count as no answer.
+        """
         events = self.journal.events
         number = sum(each["type"] == "review.ended" and each["task"] == task for each in events) + 1
         if earlier := objections_to(events, task):
             context = [*context, "The author has since tried to settle this, from an earlier review.", *earlier]
         names = {role: f"{task or OUTSIDE}.{role}-{number}" for role in roles}
-        reviews = [self._one(name, task or OUTSIDE, role, candidate, model, context) for role, name in names.items()]
+        reviews = [
+            self._one(name, task or OUTSIDE, role, candidate, model, context, may_pause) for role, name in names.items()
+        ]
         self.journal.record("review.ended", task=task, tree=subject, reviews=reviews)
 
     def _one(
-        self, name: str, task: str, role: str, candidate: Candidate, model: str | None, context: list[str]
+        self,
+        name: str,
+        task: str,
+        role: str,
+        candidate: Candidate,
+        model: str | None,
+        context: list[str],
+        may_pause: bool,
     ) -> dict[str, object]:
         hiring, tree = self.readers.hiring, candidate.tree
         # A run that is steered during a review comes back with other files, which need a new conversation.
         with self.readers.open(f"{name}.{tree[:8]}", task, reader(role), "", tree=tree, model=model) as critic:
             diff = self._diff(candidate, hiring.characters_for(critic.opening, MAX_DIFF_CHARACTERS))
             prompt = critic.first_prompt([*context, diff], "", IN_TEXT)
-            opinion, by = Opinion.of(critic.worker.work(1, prompt), critic.is_a_program), hiring.name_of(critic.opening)
+            ending, by = critic.worker.work(1, prompt), hiring.name_of(critic.opening)
+            opinion = Opinion.of(unless_paused(ending) if may_pause else ending, critic.is_a_program)
         words = self.journal.redactor.scrub(opinion.words)
         hiring.notes.keep_output(name, f"{opinion.status}: {words}")
         if opinion.status == "done":

@@ -112,9 +112,21 @@ def collect(info: RunInfo, with_bundle: bool) -> list[str] | None:
     with directory.owned():
         doomed = [path for path in directory.path.iterdir() if with_bundle or path.name not in KEPT_BY_GC]
         refs = _save_unmerged(info)
+        if directory.can_resume:
+            _withdraw_questions(directory.id)
         for path in [directory.path] if with_bundle else doomed:
             (remove_tree if path.is_dir() else Path.unlink)(path)
     return refs if doomed else None
+
+
+def _withdraw_questions(run: str) -> None:
+    """Nothing is left that an answer could set going."""
+    from swarm_orchestrator.board import asks
+    from swarm_orchestrator.store.database import open_database
+
+    with open_database() as database:
+        for ask in asks.waiting(database, sender=f"run:{run}"):
+            asks.withdraw(database, ask.id, ask.sender)
 
 
 def _save_unmerged(info: RunInfo) -> list[str]:

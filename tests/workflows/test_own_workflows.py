@@ -81,6 +81,13 @@ def test_on_a_terminal_only_a_plain_yes_or_no_answers(team):
     assert process.returncode == 4 and b'"status": "rejected"' in output and b"not today" in output
 
 
+def test_clearing_a_paused_run_away_takes_its_request_out_of_the_inbox(notes):
+    (notes.outside / "flow.toml").write_text('step = [{ id = "a", kind = "human", prompt = "Well?" }]')
+    paused = notes.swarm("run", "--workflow", "../flow.toml", "--yes", "--isolation", "none", "--json")
+    assert "Well?" in call("inbox").out
+    assert (call("runs", "gc", paused.json["run"]).code, "Well?" in call("inbox").out) == (0, False)
+
+
 def test_a_gate_step_must_pass_even_if_it_failed_on_the_base(team):
     team.replace(".swarm/workflows/release.toml", 'run = "test -e stamp.txt"', 'run = "test -e nothing.txt"')
     outcome = team.swarm(*RUN, "--json")

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.model_server import say
+from tests.support.model_server import say, status
 from tests.support.turns import turn
 from tests.workflows.cast import APPROVES, Cast, blocked, writes
 
@@ -30,6 +30,17 @@ def test_an_objection_goes_back_once_and_only_finish_can_withdraw_it(notes, engi
         tool["function"]["name"] for each in cast.requests if each["model"] == "other" for tool in each.get("tools", ())
     }
     assert tools == {"read", "search", "finish"}
+
+
+def test_a_steps_review_and_the_answer_to_it_wait_out_a_models_failure(notes):
+    (notes.outside / "flow.toml").write_text('step = [{ id = "a", kind = "agent", reviewers = "reviewer" }]')
+    fails = status(400, "Not now.")
+    with Cast(engineer=[FIRST, fails, SECOND], reviewer=[fails, OBJECTS, APPROVES]) as cast:
+        paused = notes.swarm("run", "--workflow", "../flow.toml", "Write a", "--isolation", "none", *cast.flags)
+        again, last = (notes.swarm("resume", "--json") for _ in range(2))
+
+    assert [(each.json["resumable"], each.json["branch"]) for each in (paused, again)] == [(True, None)] * 2
+    assert (last.verdict, notes.file(last, "a.txt")) == ("accepted", "second")
 
 
 def test_ci_is_reviewed_only_on_request_and_only_once_the_gates_pass(notes):

@@ -55,8 +55,11 @@ class Dice:
             self.record("task.ended" if self.happens(0.05) else "step.finished", task=task.id, status="done")
 
     def review(self, state, id):
+        if id != GOAL and self.happens(0.1):
+            return self.record("run.halted", cause="budget", message="", task=id)
         tree = state.goal.tree if id == GOAL else state.tasks[id].proposal.tree
-        self.record("review.ended", task=id, tree=tree, reviews=[{"status": self.random.choice(("done", "blocked"))}])
+        status = self.random.choice(("done", "blocked"))
+        return self.record("review.ended", task=id, tree=tree, reviews=[{"status": status}])
 
     def assess(self, id, onto, tree, conflicts=0, **more):
         verdict, kinds = self.random.choice(VERDICTS + [("conflict", [])] * conflicts)
@@ -74,6 +77,7 @@ class Dice:
         assert (task.judgement.verdict in DELIVERABLE, task.judgement.onto) == (True, state.head)
         assert task.judgement.tree.endswith(task.proposal.tree)
         assert not task.manner.reviewers or task.review.tree == task.proposal.tree
+        assert not task.review.objects or task.review.rounds >= task.manner.rounds
         self.record("task.landed", task=task.id, commit=f"commit{next(self.names)}", tree=task.judgement.tree)
 
     def end(self, task, status):
