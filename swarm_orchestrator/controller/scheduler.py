@@ -105,9 +105,13 @@ class Scheduler:
                 record("integration.started", task=GOAL, onto=state.base)
                 return lambda: hands.judge_goal(state), True
             case "mend-goal":
-                files = _files_of([task for task in state.tasks.values() if task.changes_files])
+                writers = [task for task in state.tasks.values() if task.changes_files]
                 id = f"{GOAL}-repair-{len(state.goal_repairs) + 1}"
-                return lambda: record("task.added", task=id, files=files, cause=step.reason or "refusal"), False
+                facts = {"files": _files_of(writers), "cause": step.reason or "refusal"}
+                # It may change reviewed code, and without a review of the whole nobody else would read that.
+                reviewers = list(dict.fromkeys(role for task in writers for role in task.manner.reviewers))
+                facts |= {"reviewers": reviewers} if reviewers and self._limits.review_rounds is None else {}
+                return lambda: record("task.added", task=id, **facts), False
             case "review":
                 record("review.started", task=step.task)
                 return lambda: hands.review(state, step.task or GOAL), True

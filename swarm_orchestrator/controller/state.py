@@ -170,12 +170,17 @@ def apply(state: State, event: Event) -> State:
             return replace(state, is_planning=False, planner_gave_up=True)
         case "task.added" if state.goal:
             failures = frozenset({state.goal.failure})
-            added = TaskState(event["task"], tuple(event["files"]), mends=state.goal, failures=failures)
+            manner = Manner(reviewers=tuple(event.get("reviewers", ())))
+            added = TaskState(event["task"], tuple(event["files"]), mends=state.goal, failures=failures, manner=manner)
             state = replace(state, tasks={**state.tasks, added.id: added}, goal_repairs=(*state.goal_repairs, added.id))
             if event.get("cause") == "objection":
                 review = state.goal_review
                 return replace(state, goal_review=replace(review, objects=False, rounds=review.rounds + 1))
             return replace(state, goal_failures=(*state.goal_failures, *failures))
+        case "repair.created" if tested := state.tasks.get(state.tasks[id].manner.blind_to or ""):
+            # A tester's repair may change the code, so the code's reviewers read it.
+            manner = replace(state.tasks[id].manner, reviewers=tested.manner.reviewers, rounds=tested.manner.rounds)
+            return replace(state, tasks={**state.tasks, id: replace(state.tasks[id], manner=manner)})
         case "step.finished" if state.tasks[id].manner.kind == "gate":
             return replace(state, goal_failures=())
         case "review.started" if id == GOAL:
