@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 from swarm_orchestrator.controller.checks import PREFIX
-from swarm_orchestrator.controller.decisions import NOT_REPRODUCED, NOT_RUN
+from swarm_orchestrator.controller.decisions import NOT_A_TEST, NOT_REPRODUCED, NOT_RUN
 from swarm_orchestrator.controller.history import assessment_of
 from swarm_orchestrator.controller.notes import Notes
 from swarm_orchestrator.controller.plan import Plan, Task
@@ -22,6 +22,7 @@ ANSWER = (
 WHERE = "Put tests where the project's test command finds them, in an existing file if need be, and finish again."
 SHORTFALLS = {
     NOT_REPRODUCED: f"No new test fails, so the bug is not shown. Make one fail because of it. {WHERE}",
+    NOT_A_TEST: f"The failure has to come from a new test alone. Undo your changes to other code. {WHERE}",
     NOT_RUN: f"The project's suite ran no new test, so yours show nothing. {WHERE}",
 }
 ONLY_THE_NEW = "Only your new test may fail, and nothing else may be refused."

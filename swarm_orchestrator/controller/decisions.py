@@ -8,7 +8,7 @@ from swarm_orchestrator.controller.overlap import collide
 from swarm_orchestrator.controller.state import GOAL, HARD_STOPS, STOPS, Judgement, State, TaskState, apply
 
 MAX_REPAIRS = 2
-REPRODUCED, NOT_REPRODUCED = "reproduced", "not-reproduced"
+REPRODUCED, NOT_REPRODUCED, NOT_A_TEST = "reproduced", "not-reproduced", "not-a-test"
 """What becomes of a change that is meant to add a failing test."""
 NOT_RUN = "not-run"
 """The suite ran none of a tester's tests, so they show nothing."""

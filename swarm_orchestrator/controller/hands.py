@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from swarm_orchestrator.controller import briefs
 from swarm_orchestrator.controller.checks import Checks
 from swarm_orchestrator.controller.crew import Crew
-from swarm_orchestrator.controller.decisions import NOT_REPRODUCED, NOT_RUN
+from swarm_orchestrator.controller.decisions import NOT_A_TEST, NOT_REPRODUCED, NOT_RUN
 from swarm_orchestrator.controller.history import assessment_of
 from swarm_orchestrator.controller.integration import Integrator
 from swarm_orchestrator.controller.landing import Lander
@@ -97,6 +97,8 @@ class RealHands:
             return f"Its change conflicts in {paths}, and repair did not settle that. Merge its patch by hand."
         if task.judgement.verdict == NOT_REPRODUCED:
             return "No new test failed, so the bug is not shown. Describe how to bring it about."
+        if task.judgement.verdict == NOT_A_TEST:
+            return "Its change was not a test alone, so the bug is not shown. Describe how to bring it about."
         if task.judgement.verdict == NOT_RUN:
             return "The project's suite ran none of its tests. Check which files the test command collects."
         if task.judgement.verdict == "refused":

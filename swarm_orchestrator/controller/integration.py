@@ -8,6 +8,7 @@ from swarm_orchestrator.base.config import GateSettings
 from swarm_orchestrator.controller.checks import Checks, OnTheWhole
 from swarm_orchestrator.controller.decisions import (
     DELIVERABLE,
+    NOT_A_TEST,
     NOT_REPRODUCED,
     NOT_RUN,
     REPRODUCED,
@@ -19,6 +20,8 @@ from swarm_orchestrator.controller.state import GOAL, Proposal, State, TaskState
 from swarm_orchestrator.evidence.journal import Journal
 from swarm_orchestrator.gates.bench import Bench
 from swarm_orchestrator.gates.candidate import Candidate, read_candidate
+from swarm_orchestrator.gates.custom.command import TEST_PATH
+from swarm_orchestrator.gates.file_kinds import is_code
 from swarm_orchestrator.gates.judge import judge, propose
 from swarm_orchestrator.gates.lineup import Lineup
 from swarm_orchestrator.gates.measurement import Gate
@@ -126,7 +129,7 @@ class Integrator:
         measured = [each for each in self.journal.since(before) if each["type"] == "gate.measured"]
         verdict, kinds = assessment.verdict, {each.kind for each in assessment.findings if each.severity != "gap"}
         if (own := state.tasks.get(task)) and own.manner.expects_failure:
-            verdict, kinds = _as_a_reproduction(assessment, measured), kinds - {"new-failure"}
+            verdict, kinds = _as_a_reproduction(assessment, measured, candidate), kinds - {"new-failure"}
         elif own and own.is_a_tester and verdict in DELIVERABLE and _ran_nothing_new(measured):
             verdict = NOT_RUN
         self.journal.record(
@@ -155,7 +158,7 @@ def _ran_nothing_new(measured: Sequence[Event]) -> bool:
     return all("added" in gate and not gate["added"] for gate in suites)
 
 
-def _as_a_reproduction(assessment: Assessment, measured: Sequence[Event]) -> str:
+def _as_a_reproduction(assessment: Assessment, measured: Sequence[Event], candidate: Candidate) -> str:
     """A new test fails every time, and nothing else is wrong."""
     if assessment.verdict in DELIVERABLE:
         return NOT_REPRODUCED
@@ -163,7 +166,16 @@ def _as_a_reproduction(assessment: Assessment, measured: Sequence[Event]) -> str
     broke = any(
         classify_test(t["base"], t["head"]) == "new-failure" and t["base"] for g in measured for t in g.get("tests", ())
     )
-    return REPRODUCED if refused == {"new-failure"} and not broke and not assessment.causes else assessment.verdict
+    if refused != {"new-failure"} or broke or assessment.causes:
+        return assessment.verdict
+    return REPRODUCED if _is_only_tests(candidate, measured) else NOT_A_TEST
+
+
+def _is_only_tests(candidate: Candidate, measured: Sequence[Event]) -> bool:
+    """Breaking the code makes a test fail too. Some languages keep a test in the file that it tests."""
+    holding = {test["path"] for gate in measured for test in gate.get("tests", ())}
+    others = [each for each in candidate.changes if each.path not in holding and not TEST_PATH.search(each.path)]
+    return len(others) < len(candidate.changes) and not any(each.before and is_code(each.old_path) for each in others)
 
 
 def _still_marked(candidate: Candidate) -> list[str]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from swarm_orchestrator.controller.decisions import NOT_REPRODUCED, NOT_RUN, REPRODUCED
+from swarm_orchestrator.controller.decisions import NOT_A_TEST, NOT_REPRODUCED, NOT_RUN, REPRODUCED
 from swarm_orchestrator.controller.history import assessment_of
 from swarm_orchestrator.controller.state import GOAL, State, apply
 from swarm_orchestrator.reports.graph import graph_lines, wave_lines
@@ -13,6 +13,7 @@ MAX_GRAPH_LINES = 16
 OPINIONS = {"done": "no objection", "blocked": "objects", "unanswered": "no answer"}
 NEW_TESTS = {
     REPRODUCED: ("  the new test fails, as it should", "green"),
+    NOT_A_TEST: ("  its change is not a test alone", "red"),
     NOT_RUN: ("  the suite ran none of its tests", "red"),
     NOT_REPRODUCED: ("  no new test fails", "red"),
 }

@@ -60,6 +60,21 @@ def test_commands_that_write_nothing_run_side_by_side_and_an_interrupted_one_sta
     assert (outcome.verdict, notes.file(outcome, "x.txt")) == ("accepted", "x")
 
 
+def test_breaking_the_code_does_not_reproduce_a_bug(notes):
+    notes.write({"app.py": "x = 1\n"}).commit()
+    then = "echo x = 2 > app.py; mkdir tests; touch tests/a.sh"
+    script = f"if grep -q BROKEN list.txt; then {then}; else echo BROKEN >> list.txt; fi"
+    flags = *notes.flags({"reproduce": script})[-2:], "--isolation", "none", "--attempts", "2", "--json"
+
+    outcome = notes.swarm("run", "--workflow", "bug", "It breaks", *flags)
+
+    assert (outcome.verdict, outcome.json["branch"], outcome.err.count("is not a test alone")) == (
+        "inconclusive",
+        None,
+        2,
+    )
+
+
 def test_only_a_last_line_answers_and_a_revision_meets_the_workflows_steps_again(notes):
     (notes.outside / "flow.toml").write_text(FLOW)
     agent = *notes.flags(SCRIPTS)[-2:], "--isolation", "none", "--json"

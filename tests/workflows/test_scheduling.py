@@ -25,6 +25,9 @@ class Dice:
             needs = self.random.sample(list(self.steps), min(len(self.steps), pick((0, 1, 1, 2))))
             manner = {"kind": pick(KINDS), "retries": pick((None, 0, 2)), "rounds": pick((1, 2))}
             manner["reviewers"] = pick(([], ["reviewer"])) if manner["kind"] == "change" else []
+            tested = [need for need in needs if self.steps[need]["manner"]["kind"] == "change"]
+            if manner["kind"] == "change" and tested and self.happens(0.3):
+                manner |= {"blind_to": tested[0], "reviewers": []}
             self.steps[id] = {"id": id, "files": pick(([], [id], [id], ["shared"])), "needs": needs, "manner": manner}
         self.limits = Limits(pick((1, 3)), pick((1, 2, 4)), review_rounds=pick((None, 0, 1, 2)))
 
@@ -78,6 +81,11 @@ class Dice:
         assert task.judgement.tree.endswith(task.proposal.tree)
         assert not task.manner.reviewers or task.review.tree == task.proposal.tree
         assert not task.review.objects or task.review.rounds >= task.manner.rounds
+        if task.repairs and task.manner.blind_to and state.tasks[task.manner.blind_to].manner.reviewers:
+            assert task.review.tree == task.proposal.tree
+        is_reviewed = any(step["manner"]["reviewers"] for step in self.steps.values())
+        if task.id in state.goal_repairs and is_reviewed and self.limits.review_rounds is None:
+            assert task.review.tree == task.proposal.tree
         self.record("task.landed", task=task.id, commit=f"commit{next(self.names)}", tree=task.judgement.tree)
 
     def end(self, task, status):
