@@ -19,6 +19,10 @@ class BadEvidence(SwarmError):
     exit_code = 5
 
 
+class ClusterDown(SwarmError):
+    """It says nothing of the change, so it halts the run where a gate that cannot run would end it."""
+
+
 class Cancelled(SwarmError):
     exit_code = 130
 

@@ -65,6 +65,9 @@ concurrency_option = click.option(
 cluster_tls_option = click.option(
     "--cluster-tls", type=click.Path(resolve_path=True), metavar="DIR", help="Holds ca.pem, cert.pem and key.pem."
 )
+cluster_options = together(
+    click.option("--cluster", metavar="ADDRESS", help="Run the gates on this cluster's workers."), cluster_tls_option
+)
 
 output_options = together(
     click.option("--bundle", type=Path, metavar="DIR", help="Where to write the bundle."),
@@ -87,8 +90,7 @@ gate_options = together(
     click.option("--allow-network", is_flag=True, default=None, help="Let sandboxed code use the network."),
     click.option("--allow-path", "allow_paths", multiple=True, metavar="PATH", help="Let it read this path."),
     click.option("--allow-env", multiple=True, metavar="NAME", help="Pass it this environment variable."),
-    click.option("--cluster", metavar="ADDRESS", help="Run the gates on this cluster's workers."),
-    cluster_tls_option,
+    cluster_options,
 )
 
 judging_options = together(

@@ -8,7 +8,14 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from swarm_orchestrator.base.errors import SwarmError
-from swarm_orchestrator.cli.options import concurrency_option, json_option, worker_options, workspace_option, yes_option
+from swarm_orchestrator.cli.options import (
+    cluster_options,
+    concurrency_option,
+    json_option,
+    worker_options,
+    workspace_option,
+    yes_option,
+)
 
 if TYPE_CHECKING:
     from swarm_orchestrator.operations.runs import RunInfo
@@ -27,6 +34,7 @@ run_argument = click.argument("name", required=False, metavar="[RUN]")
 @click.option("-m", "--message", default="", metavar="TEXT", help="Tell this to the workers that were interrupted.")
 @concurrency_option
 @worker_options
+@cluster_options
 def resume(name: str | None, message: str, as_json: bool, **flags: Any) -> int:
     """Go on with a run that was interrupted: by default, the latest one here."""
     from swarm_orchestrator.cli.terminal import Screen, show_outcome, show_result, watched

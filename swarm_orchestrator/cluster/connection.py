@@ -11,7 +11,7 @@ import dask
 from distributed import Client, KilledWorker
 
 from swarm_orchestrator.base.cancellation import Cancellation
-from swarm_orchestrator.base.errors import SwarmError
+from swarm_orchestrator.base.errors import ClusterDown, SwarmError
 from swarm_orchestrator.cluster import task
 from swarm_orchestrator.cluster.endpoint import Endpoint
 from swarm_orchestrator.cluster.jobs import Job, Reply, release
@@ -45,7 +45,7 @@ class Cluster:
             if slots := sum(map(_slots, workers.values())):
                 return slots
             if time.monotonic() > deadline:
-                raise SwarmError(self._nobody(list(workers.values())))
+                raise ClusterDown(self._nobody(list(workers.values())))
             cancellation.sleep(CENSUS_S / 10)
 
     def idle(self, cancellation: Cancellation) -> list[str]:
@@ -78,7 +78,7 @@ class Cluster:
             self._in_parting(future.cancel)
             raise
         except CancelledError:
-            raise SwarmError(self._silence("the connection was lost")) from None
+            raise ClusterDown(self._silence("the connection was lost")) from None
         except KilledWorker as error:
             raise SwarmError(
                 f"{error.allowed_failures + 1} workers died in turn under this job. See their logs, and run this again."
@@ -115,7 +115,7 @@ class Cluster:
         except SwarmError:
             raise
         except Exception as error:
-            raise SwarmError(self._silence(str(error.__cause__ or error) or type(error).__name__)) from None
+            raise ClusterDown(self._silence(str(error.__cause__ or "") or str(error))) from None
 
     def _in_parting(self, farewell: Callable[[], object]) -> None:
         with suppress(SwarmError):

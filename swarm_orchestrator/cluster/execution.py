@@ -62,7 +62,7 @@ class Station:
             about = {"machine": self.name, "platform": platform.platform(), "release": release()}
             sandboxes.append(sandbox_record(sandbox, settings) | about)
 
-            bench = Bench(clone, clone.tree_of(clone.base), sandbox, cancellation)
+            bench = Bench(clone, clone.tree_of(clone.base), sandbox, cancellation, keep_results=job.keep_results)
             if job.base_tree != bench.base_tree:
                 bench = replace(bench, base_tree=job.base_tree, origin=bench)
             lineup = Lineup(bench, settings, redactor, pool)

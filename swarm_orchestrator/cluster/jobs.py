@@ -58,6 +58,7 @@ class Job:
     base_tree: str
     tree: str
     declared: tuple[str, ...] | None
+    keep_results: bool
     part: Oracle | Step | Mutants | None = None
     """With None, every gate that runs the project's code."""
 

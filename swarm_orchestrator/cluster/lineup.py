@@ -66,7 +66,9 @@ class RemoteLineup(Lineup):
         """One machine runs both the base and the change, so that no difference between machines is held against it."""
         parcel = Parcel.of(self._bench.clone, [candidate.base_tree, candidate.tree])
         settings = self._settings.model_dump(include=SENT_SETTINGS)
-        job = Job(parcel, settings, candidate.base_tree, candidate.tree, candidate.declared, part)
+        job = Job(
+            parcel, settings, candidate.base_tree, candidate.tree, candidate.declared, self._bench.keep_results, part
+        )
         reply = self._cluster.run(job, self._bench.cancellation)
         for sandbox in reply.sandboxes:
             self._journal.record("sandbox.tested", **sandbox)

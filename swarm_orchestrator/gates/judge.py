@@ -7,7 +7,7 @@ from dataclasses import asdict
 from hashlib import sha256
 from typing import Any
 
-from swarm_orchestrator.base.errors import Cancelled, SwarmError, UsageError
+from swarm_orchestrator.base.errors import Cancelled, ClusterDown, SwarmError, UsageError
 from swarm_orchestrator.evidence.journal import Journal
 from swarm_orchestrator.gates.candidate import Candidate
 from swarm_orchestrator.gates.measurement import Gate, Measurement, Reading
@@ -52,7 +52,7 @@ def _timed(gate: Gate, candidate: Candidate) -> Reading:
     started = time.monotonic()
     try:
         measurement = gate.measure(candidate)
-    except (Cancelled, UsageError):
+    except (Cancelled, ClusterDown, UsageError):
         raise
     except SwarmError as error:
         measurement = Measurement(str(error), "could-not-run")

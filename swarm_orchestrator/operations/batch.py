@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from swarm_orchestrator.base.config import Settings
-from swarm_orchestrator.base.errors import Cancelled, SwarmError, UsageError
+from swarm_orchestrator.base.errors import Cancelled, ClusterDown, SwarmError, UsageError
 from swarm_orchestrator.operations.judge import judge_patch
 from swarm_orchestrator.operations.run import RunRequest, Subject
 from swarm_orchestrator.reports.result import result_document
@@ -61,10 +61,12 @@ def judge_batch(
     if request.bundle and request.bundle.exists() and not request.bundle.is_dir():
         raise UsageError(f"--bundle {request.bundle} is a file. For several patches it names a directory.")
     slots = _slots(subject.settings, request)
+    outages: list[ClusterDown] = []
 
     def judged(number: int, patch: Path) -> Entry:
         name = f"{number:0{len(str(len(patches)))}}-{patch.stem}"
-        return _judged(replace(request, base=subject.base, bundle=request.bundle and request.bundle / name), patch)
+        own = replace(request, base=subject.base, bundle=request.bundle and request.bundle / name)
+        return _judged(own, patch, outages)
 
     with ThreadPoolExecutor(jobs or min(slots, MOST_AT_ONCE)) as pool:
         futures = [pool.submit(judged, number, patch) for number, patch in enumerate(patches, 1)]
@@ -83,12 +85,17 @@ def _slots(settings: Settings, request: RunRequest) -> int:
         return cluster.slots(request.cancellation)
 
 
-def _judged(request: RunRequest, patch: Path) -> Entry:
+def _judged(request: RunRequest, patch: Path, outages: list[ClusterDown]) -> Entry:
+    """After one outage no patch starts, since each would wait out the same deadline."""
+    if outages:
+        return Entry(patch, ClusterDown.exit_code, reason=str(outages[0]))
     try:
         request.cancellation.check()
         with patch.open("rb") as file:
             result = judge_patch(request, file.read(MAX_PATCH_BYTES + 1))
     except (SwarmError, OSError) as error:
+        if isinstance(error, ClusterDown):
+            outages.append(error)
         cause = Cancelled() if request.cancellation.cancelled else error
         return Entry(patch, getattr(cause, "exit_code", SwarmError.exit_code), reason=str(cause))
     return Entry(patch, result.exit_code, result_document(result))

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from swarm_orchestrator.base.errors import Cancelled, UsageError
+from swarm_orchestrator.base.errors import Cancelled, ClusterDown, UsageError
 from swarm_orchestrator.gates.candidate import read_candidate
 from swarm_orchestrator.gates.judge import judge, propose
 from swarm_orchestrator.operations.run import RunRequest, Subject, open_run
@@ -54,4 +54,6 @@ def _judge(request: RunRequest, subject: Subject, mode: str, make_tree: Callable
             spend = review.review(run, candidate) if review else Spend()
         except Cancelled:
             run.journal.record("run.stopped", cause="cancelled", message="The run was cancelled. Run it again.")
+        except ClusterDown as error:
+            run.journal.record("run.stopped", cause="error", message=str(error))
         return run.conclude(candidate.patch, spend=spend)

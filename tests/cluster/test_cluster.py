@@ -11,6 +11,7 @@ import psutil
 import pytest
 
 from tests.cluster.farm import Farm, make_certificates
+from tests.goal.notes import Notes, task
 from tests.support.projects import BUG, FIX, Project, buggy_shop, finish, start_swarm
 from tests.support.waiting import eventually
 
@@ -100,15 +101,18 @@ def test_a_cluster_through_its_life(tmp_path, home):
     for name, text in {"good": "two\n", "broken": "BROKEN\n"}.items():
         (tmp_path / f"{name}.diff").write_text(project.write({"list.txt": text}).git("diff") + "\n")
     good = ("ci", "--json", "--patch", tmp_path / "good.diff")
-    settings(home, "cluster_wait_seconds = 3\n")
+    settings(home, "cluster_wait_seconds = 5\n")
 
     with closing(Farm(tmp_path)) as farm:
+        empty = project.swarm(*good, *farm.flags)
+        assert empty.code == 4 and "has had no worker for 5 seconds" in empty.err
+
         old = farm.hire("old", prelude="import swarm_orchestrator; swarm_orchestrator.__version__ = '0.0.1'")
         outdated = project.swarm(*good, *farm.flags)
         assert outdated.code == 4 and "old runs Swarm 0.0.1" in outdated.err
 
         settings(home, '[gates.tests]\ncommand = "echo $MY_TOKEN $ITS_TOKEN; ! grep BROKEN list.txt"\n')
-        worker = farm.hire("new", env={"ITS_TOKEN": WORKERS_SECRET})
+        worker = farm.hire("new", env={"ITS_TOKEN": WORKERS_SECRET, "NAP": "600"})
         assert [port.ip for server in (farm.scheduler, worker) for port in server.ports()] == ["127.0.0.1"] * 2
         allowed = ("--allow-env", "MY_TOKEN", "--allow-env", "ITS_TOKEN", "--oracle", "grep two list.txt")
         batch = project.swarm("ci", "--json", "--patches", tmp_path, *allowed, *farm.flags, env={"MY_TOKEN": SECRET})
@@ -125,18 +129,26 @@ def test_a_cluster_through_its_life(tmp_path, home):
         assert lacking.code == 4 and "On the worker new" in lacking.json["causes"][0]
         assert lacking.json["answers"]["executionTrust"] == "restricted"
 
-        endless = (*good, "--gate", "tests=sleep 600", *farm.flags)
-        client = start_swarm(*endless, cwd=project.root)
+        client = start_swarm(*good, "--gate", "tests=sleep 600", *farm.flags, cwd=project.root)
         _, commands = farm.running("sleep 600")
         client.send_signal(signal.SIGINT)
         assert finish(client).code == 130
         eventually(lambda: are_gone(commands) and not worker.job_files())
 
-        settings(home, "cluster_wait_seconds = 3\n")
-        client = start_swarm(*endless, cwd=project.root)
+        settings(home, "cluster_wait_seconds = 5\n")
+        notes = Notes(tmp_path / "goal")
+        # Only a worker has this variable, and only the second task's check waits.
+        waiting = ("--gate", "waiting=test ! -e second.txt || sleep ${NAP:-0}", "--allow-env", "NAP")
+        plan = notes.flags({}, task("first"), task("second", needs=["first"]))
+        client = start_swarm(*plan, *waiting, *farm.flags, cwd=notes.root)
         _, commands = farm.running("sleep 600")
         farm.scheduler.process.kill()
         lost = finish(client)
         assert lost.code == 4 and f"The scheduler at {farm.address} does not answer" in lost.json["causes"][0]
         assert worker.process.wait(60) == 4 and "has gone" in worker.log
         assert are_gone(commands) and not list(worker.home.glob("**/swarm/cluster/*"))
+
+    resumed = notes.swarm("resume", "--json", "--cluster", "").json
+    measured = [each.get("machine") for each in events(resumed, "gate.measured") if each["gate"] == "tests"]
+    assert resumed["verdict"] == "accepted" and measured[0] == "new" and measured[-1] is None
+    assert len(events(resumed, "agent.started")) == 2
