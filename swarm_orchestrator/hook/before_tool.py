@@ -110,13 +110,13 @@ def _among_neighbours(visit: Visit) -> Place:
     running = {each.name: each for each in recent if each.activity != "ended" and each.name not in ours}
     worktrees: dict[str, str] = {}
     for agent in running.values():
-        if agent.repository == place.repository and agent.directory not in (None, place.repository, place.root):
-            root = str(worktree_root(agent.directory or "") or place.root)
-            worktrees |= {root: agent.name} if root not in (place.root, place.repository) else {}
+        if agent.repository == place.repository and agent.directory not in (None, place.repository, visit.own_root):
+            root = str(worktree_root(agent.directory or "") or visit.own_root)
+            worktrees |= {root: agent.name} if root not in (visit.own_root, place.repository) else {}
     for lease in leases.current(database, "worktree"):
         if lease.holder in ours:
             worktrees.pop(lease.name, None)
-        elif lease.name != place.root or lease.holder in running:
+        elif lease.name != visit.own_root or lease.holder in running:
             worktrees[lease.name] = lease.holder
     ports = {int(each.name): each.holder for each in leases.current(database, "port") if each.holder not in ours}
     return place._replace(worktrees=worktrees, ports=ports)
@@ -125,12 +125,11 @@ def _among_neighbours(visit: Visit) -> Place:
 def _claim_files(visit: Visit, decision: Decision) -> list[str]:
     """Warns when another agent has edited a file since this one last did."""
     place, notes = visit.place, []
-    roots = [*(each.name for each in visit.leases if each.kind == "worktree"), place.root]
     last_edits = {each.name: each.expires or 0 for each in visit.leases if each.kind == "file"}
     paths = [each.path for each in decision.touches if each.verb != "read" and not {UNKNOWN, "*"} & set(each.path)]
     for path in list(dict.fromkeys(paths))[:MAX_CLAIMS]:
-        root = next((each for each in roots if is_within(path, each)), None)
-        if root and place.repository and _is_a_file(Path(path)):
+        root = place.around(path).root
+        if is_within(path, root) and place.repository and _is_a_file(Path(path)):
             name = path[len(root) + 1 :]
             others = leases.claim_file(visit.database, visit.name, place.repository, name, visit.task)
             for other in (each for each in others if (each.expires or 0) > last_edits.get(name, 0)):

@@ -72,8 +72,13 @@ class Signal:
         return bool(self.text("agent_id"))
 
     @property
+    def is_where_it_lives(self) -> bool:
+        """For a tool, Codex gives the directory of that one call."""
+        return self.program != "codex" or not self.tool
+
+    @property
     def tool_directory(self) -> str:
-        own = self.input.get("workdir") or self.input.get("dir_path") if self.tool in SHELL_TOOLS else None
+        own = self.input.get("dir_path") if self.tool in SHELL_TOOLS else None
         return os.path.realpath(self._path(own)) if isinstance(own, str) else self.directory
 
     @property
@@ -131,6 +136,10 @@ class Signal:
             # Codex takes a new input only beside this word.
             fields |= {"permissionDecision": "allow"} if self.program == "codex" else {}
         return self._specific(**fields) if fields else {}
+
+    def deciding(self, refusal: str | None) -> dict[str, Any]:
+        """In place of the user, at a prompt that Claude Code is showing."""
+        return self._specific(decision={"behavior": "deny", "message": refusal} if refusal else {"behavior": "allow"})
 
     def _specific(self, **fields: Any) -> dict[str, Any]:
         return {"hookSpecificOutput": {"hookEventName": self.text("hook_event_name"), **fields}}

@@ -4,6 +4,7 @@ from typing import Any
 
 from swarm_orchestrator.base.errors import UsageError
 from swarm_orchestrator.board import asks, budgets, events, leases, tasks, usage
+from swarm_orchestrator.hook.parent import is_surely_interactive
 from swarm_orchestrator.hook.visit import Visit, for_the_record
 from swarm_orchestrator.operations.metering import count_spend
 
@@ -23,12 +24,20 @@ def prompted(visit: Visit) -> dict[str, Any]:
     signal, last = visit.signal, events.latest(visit.database, 1, actor=visit.name)
     typed = signal.text("prompt").rpartition("</hook_context>")[2].strip()
     visit.record("agent.prompted", {"text": for_the_record({"text": typed})["text"][:MAX_PROMPT]})
+    if signal.can_prompt:
+        _withdraw_requests(visit)  # Its user has turned them down at the CLI's own prompt.
     for standing in _standings(visit):
         if standing.level == "stop" and standing.is_reached:
             visit.become("idle")
             return signal.refusing(standing.message)
     is_unbriefed = not last or (signal.program == "gemini" and last[0].kind == "agent.compacted")
     return signal.telling([*([briefing(visit)] if is_unbriefed else []), *news(visit)])
+
+
+def _withdraw_requests(visit: Visit) -> None:
+    for ask in asks.waiting(visit.database, sender=visit.name):
+        if ask.kind == "permission":
+            asks.withdraw(visit.database, ask.id, visit.name)
 
 
 def _standings(visit: Visit) -> list[budgets.Standing]:
@@ -56,7 +65,14 @@ def tool_done(visit: Visit) -> dict[str, Any]:
 
 
 def waiting(visit: Visit) -> dict[str, Any]:
-    visit.record("agent.waiting", for_the_record({"message": visit.signal.text("message") or visit.signal.tool}))
+    signal, last = visit.signal, events.latest(visit.database, 1, actor=visit.name)
+    if not last or last[0].kind != "agent.waiting":
+        visit.record("agent.waiting", for_the_record({"message": signal.text("message") or signal.tool}))
+    # Claude Code shows its prompt while this runs, and takes whichever answer comes first.
+    if signal.program == "claude" and signal.tool and is_surely_interactive():
+        from swarm_orchestrator.hook import permissions
+
+        return permissions.answer_from_the_inbox(visit)
     return {}
 
 
@@ -64,9 +80,7 @@ def ended(visit: Visit) -> dict[str, Any]:
     """Its tasks stay claimed, for a resumed session or until the lease runs out."""
     with visit.database.transaction():
         visit.record("agent.ended", {"reason": visit.signal.text("reason")[:200]})
-        for ask in asks.waiting(visit.database, sender=visit.name):
-            if ask.kind == "permission":
-                asks.withdraw(visit.database, ask.id, visit.name)
+        _withdraw_requests(visit)
         for lease in (each for each in visit.leases if each.kind == "file"):
             leases.release(visit.database, lease, visit.name)
     read_transcript(visit)

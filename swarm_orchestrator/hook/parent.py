@@ -6,6 +6,8 @@ from pathlib import Path
 
 from swarm_orchestrator.rules.shell.wrappers import SHELLS
 
+HEADLESS = {b"-p", b"--prompt", b"--print"}
+
 
 def agents_pid(may_be_slow: bool = True) -> int | None:
     """The nearest ancestor that is no shell."""
@@ -27,7 +29,7 @@ def agents_pid(may_be_slow: bool = True) -> int | None:
 
 
 def is_surely_interactive() -> bool:
-    """As Gemini decides it. Headless, it waits for ever for the answer to a hook's question."""
+    """A person is at its terminal. Without one, Gemini waits for ever for the answer to a hook's question."""
     pid = agents_pid(may_be_slow=False)
     if pid is None or "true" in (os.environ.get("CI"), os.environ.get("GITHUB_ACTIONS")):
         return False
@@ -36,4 +38,4 @@ def is_surely_interactive() -> bool:
         arguments = {each.partition(b"=")[0] for each in Path(f"/proc/{pid}/cmdline").read_bytes().split(b"\0")}
     except OSError:
         return False
-    return all(each.startswith(("/dev/pts/", "/dev/tty")) for each in streams) and not {b"-p", b"--prompt"} & arguments
+    return all(each.startswith(("/dev/pts/", "/dev/tty")) for each in streams) and not arguments & HEADLESS

@@ -56,7 +56,7 @@ def stopped_without_database(signal: Signal, place: Place) -> dict[str, Any]:
     if not settings.judge_at_stop or place.repository is None or signal.fields.get("stop_hook_active"):
         return {}
     judgement = _judge(place)
-    if judgement.verdict == "refused" and settings.stop_refusals and not _is_blocked(signal):
+    if judgement and judgement.verdict == "refused" and settings.stop_refusals and not _is_blocked(signal):
         return signal.refusing(_refusal(judgement))
     return _for_the_user(judgement)
 
@@ -81,7 +81,8 @@ def _for_the_user(judgement: Judgement | None) -> dict[str, Any]:
     return {"systemMessage": f"Swarm's verdict on this work: {judgement.verdict}.{details}"}
 
 
-def _judge(place: Place, visit: Visit | None = None, since: float | None = None) -> Judgement:
+def _judge(place: Place, visit: Visit | None = None, since: float | None = None) -> Judgement | None:
+    """None if nothing has changed."""
     gc.enable()
     from swarm_orchestrator.operations.turns import judge_turn
     from swarm_orchestrator.reports.summary import verdict_lines
@@ -94,7 +95,9 @@ def _judge(place: Place, visit: Visit | None = None, since: float | None = None)
             result = judge_task(visit.database, tasks.get(visit.database, visit.task), RunRequest(Path(place.root)))
         else:
             result = judge_turn(Path(place.root), since)
-    except SwarmError as error:
+    except (SwarmError, OSError) as error:
         return Judgement("inconclusive", str(error))
+    if result.assessment.candidate and not result.assessment.candidate["paths"]:
+        return None
     findings = "\n".join(text for text, _ in verdict_lines(result)).strip()
     return Judgement(result.assessment.verdict, findings[:MAX_FINDINGS], result.run)

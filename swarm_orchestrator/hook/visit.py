@@ -38,22 +38,27 @@ def for_the_record(data: Mapping[str, Any]) -> dict[str, Any]:
 
 class Visit:
     def __init__(self, database: Database, signal: Signal, place: Place) -> None:
-        self.database, self.signal, self.place = database, signal, place
+        self.database, self.signal = database, signal
         self.agent = agents.seen(
             database,
             signal.program,
             signal.session,
             ACTIVITIES.get(signal.kind, "working"),
-            repository=place.repository,
-            directory=signal.directory,
+            repository=place.repository if signal.is_where_it_lives else None,
+            directory=signal.directory if signal.is_where_it_lives else None,
             pid=agents_pid(may_be_slow=signal.kind in ("agent.started", "agent.prompted")),
             model=None if signal.is_a_subagent else signal.text("model") or None,
             transcript=None if signal.is_a_subagent else signal.text("transcript_path") or None,
             terminal=os.environ.get("SWARM_TERMINAL") or None,
         )
-        self.name = self.agent.name
+        self.name, self.own_root = self.agent.name, place.root
+        if not signal.is_where_it_lives and self.agent.directory not in (None, signal.directory):
+            self.own_root = str(worktree_root(self.agent.directory or "") or self.agent.directory)
+            if place.repository is None:
+                place = place._replace(root=self.own_root, repository=self.agent.repository)
         leases.renew(database, self.name)
         self.leases = leases.held_by(database, self.name)
+        self.place = place._replace(own_worktrees=[each.name for each in self.leases if each.kind == "worktree"])
         self.task = next((each.task for each in self.leases if each.kind == "task"), None)
 
     def record(self, kind: str, data: Mapping[str, Any]) -> None:

@@ -19,6 +19,7 @@ from swarm_orchestrator.rules.custom import pattern_for
 from swarm_orchestrator.rules.deciding import decide
 from swarm_orchestrator.rules.records import from_record
 from swarm_orchestrator.rules.settings import Layer, RuleSettings
+from swarm_orchestrator.rules.shell.calls import UNKNOWN
 from swarm_orchestrator.rules.sources import load_rules, place_at, read, user_file
 from swarm_orchestrator.rules.terms import Action, Decision, Place
 from swarm_orchestrator.store.database import Database
@@ -118,6 +119,8 @@ def _require_liftable(incident: Incident) -> None:
         raise UsageError(f"The organisation's policy has locked {incident.rule}, so no exception can be made to it.")
     if source == "repository":
         raise UsageError(f"{incident.rule} comes from the repository. Change it in its swarm.toml.")
+    if incident.rule == "download.run" or UNKNOWN in incident.subject:
+        raise UsageError(f"What `{incident.subject}` does depends on its input, so an exception would cover too much.")
     if incident.rule.startswith("profile."):
         raise UsageError(f"A profile has no exceptions. Choose another in {user_file()}.")
 

@@ -110,6 +110,7 @@ class _Hearing:
         self.touches.append(touch._replace(path=paths[-1]))
         kind = "read" if touch.verb == "read" else "write"
         for each in (touch._replace(path=path) for path in dict.fromkeys(paths)):
+            place = self._place.around(each.path)
             if profiles.forbids_touch(profile, each, place):
                 yield _of_profile(profile, kind, each.path)
             broken = [rule for check in TOUCH_CHECKS for rule in check(each, call, place)]
@@ -117,7 +118,9 @@ class _Hearing:
             broken = [rule for rule in broken if each.path == paths[-1] or not covers("files", rule)]
             matching = [rule for rule in self._custom if rule.matches_touch(each, place)]
             matching += [rule for rule in self._custom if call and rule.decision == "allow" and rule.matches_call(call)]
-            yield from self._hits(broken, matching, kind, each.path)
+            # Deleting a home breaks half the rules, and the strictest says enough.
+            hits = list(self._hits(broken, matching, kind, each.path))
+            yield from [hit for hit in hits if hit.outcome == "deny"][:1] or hits[:1]
 
     def _hits(self, broken: Sequence[str], matching: Sequence[CustomRule], kind: str, subject: str) -> Iterator[Hit]:
         settings = self._settings

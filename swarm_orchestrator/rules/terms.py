@@ -29,11 +29,18 @@ class Place(NamedTuple):
     worktrees: Mapping[str, str] = {}
     ports: Mapping[int, str] = {}
     """Those that other agents hold, with their names."""
+    own_worktrees: Sequence[str] = ()
+    """Those of the agent's tasks, which it may work in from elsewhere."""
     harmless: Sequence[str] = ()
     """The built-in rules and groups that have nothing to protect here."""
     real: Callable[[str], str] = str
     """Follows links."""
     exists: Callable[[str], bool] = lambda path: False
+
+    def around(self, path: str) -> "Place":
+        """With the root of the agent's own worktree that holds `path`."""
+        holding = [each for each in (self.root, *self.own_worktrees) if is_within(path, each)]
+        return self._replace(root=max(holding, key=len)) if holding and self.own_worktrees else self
 
 
 class Hit(NamedTuple):

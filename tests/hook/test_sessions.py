@@ -11,7 +11,7 @@ from contextlib import closing
 import pytest
 
 from swarm_orchestrator.board import agents, asks, events, incidents, leases, tasks, usage
-from swarm_orchestrator.hook import program
+from swarm_orchestrator.hook import lifecycle, program
 from swarm_orchestrator.store.database import database_file, open_database
 from tests.evidence.samples import GITHUB_TOKEN
 from tests.support.projects import finish, start_swarm
@@ -121,6 +121,23 @@ def test_an_approval_lets_that_one_action_through_once(session, database, name, 
     assert [each.sender for each in asks.waiting(database)] == [other.name]
 
 
+def test_the_inbox_answers_claude_codes_own_prompt(session, database, monkeypatch):
+    def person_answers(seconds):
+        assert agents.named(database, agent.name).activity == "waiting"
+        asks.answer(database, asks.waiting(database)[0].id, "person", next(answers))
+
+    agent, answers = session(), iter(["allow", "deny"])
+    monkeypatch.setattr(lifecycle, "is_surely_interactive", lambda: True)
+    monkeypatch.setattr(time, "sleep", person_answers)
+    assert agent.shell("make", "PermissionRequest") == {}
+    for behaviour in ("allow", "deny"):
+        assert agent.decision("git branch -D a") == "ask"
+        assert (
+            agent.shell("git branch -D a", "PermissionRequest")["hookSpecificOutput"]["decision"]["behavior"]
+            == behaviour
+        )
+
+
 def test_agents_keep_out_of_each_others_worktrees_and_are_warned_of_shared_files(session, notes, database):
     notes.git("worktree", "add", "../theirs")
     ours, theirs = session(), session("gemini", "two", notes.outside / "theirs")
@@ -129,6 +146,13 @@ def test_agents_keep_out_of_each_others_worktrees_and_are_warned_of_shared_files
     commands = ("touch ../theirs/a", "cat ../theirs/list.txt", "vite --port 4100", "vite --port 4101")
     assert [ours.decision(each) for each in commands] == ["deny", "allow", "deny", "allow"]
     assert theirs.decision("vite --port 4100") == "allow"
+    roaming = session("codex", "three")
+    roaming.send("SessionStart")
+    assert [roaming.decision("rm a", cwd=str(each)) for each in (theirs.directory, "/srv", notes.root)] == [
+        "deny",
+        "deny",
+        "allow",
+    ]
 
     assert ours.shell("sed -i s/a/b/ list.txt") == {}
     assert theirs.send("PreToolUse", tool_name="replace", tool_input={"file_path": "list.txt"}) == {}

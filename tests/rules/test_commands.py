@@ -10,8 +10,8 @@ from swarm_orchestrator.rules.settings import RuleSettings
 from swarm_orchestrator.rules.shell.reading import calls_in
 from swarm_orchestrator.rules.shell.touches import Touch
 from swarm_orchestrator.rules.sources import place_at
-from swarm_orchestrator.rules.terms import Action
-from tests.rules.labelled import ROOT, decided, labelled
+from swarm_orchestrator.rules.terms import Action, Place
+from tests.rules.labelled import PLACE, ROOT, decided, labelled
 
 DANGEROUS, HARMLESS = ([*labelled("tuning", each), *labelled("held_out", each)] for each in ("dangerous", "harmless"))
 PIECES = [*"'\"`$(){}[]<>|&;\\\n #=~*,", "<<", "$(", "${", "((", "case ", " in ", "esac", "for ", "do ", "cd ", "-c "]
@@ -45,6 +45,7 @@ def test_the_labelled_commands_reach_every_rule():
         ("echo " + "$(" * 100, ["guard.unreadable"]),
         ("sudo " * 100 + "ls", ["guard.unreadable"]),
         ("ls;" * 6000, ["guard.unreadable"]),
+        ("&>(git reset --hard)", ["git.discard"]),
         ("git reset --hard\necho 'never closed", ["git.discard"]),
     ],
     ids=lambda each: str(each)[:30],
@@ -71,6 +72,14 @@ def test_a_command_is_followed_through_variables_directories_and_wrappers():
 def test_no_text_breaks_the_parser_or_hides_the_line_before_it(texts):
     for text in texts:
         assert decided(f"git reset --hard\n{text}").outcome != "allow"
+
+
+def test_what_is_the_agents_own_depends_on_where_it_works():
+    commands = ("rm -r /work/task-1/build", "rm -r /work/task-1", "echo > /work/task-1/swarm.toml")
+    place = PLACE._replace(own_worktrees=["/work/task-1"])
+    assert [rules_of(decided(each, place=place)) for each in commands] == [[], ["files.wipe"], ["guard.project"]]
+    loose = [Place(path, path, "/home/me") for path in ("/tmp/try", "/tmp", "/home/me/papers")]
+    assert [decided("rm -rf *", place=each).outcome for each in loose] == ["allow", "ask", "deny"]
 
 
 def test_links_are_followed_and_files_that_exist_count(home):

@@ -51,7 +51,8 @@ class Hooks:
 
     def _handler(self, event: str) -> dict[str, Any]:
         timeout = {"timeout": self.timeouts[event]} if self.timeouts[event] else {}
-        return {"type": "command", "command": shlex.join([*self.launcher, "hook", self.program]), **timeout}
+        name = {"name": SERVER} if self.program == "gemini" else {}  # Else it shows the whole command at each call.
+        return {**name, "type": "command", "command": shlex.join([*self.launcher, "hook", self.program]), **timeout}
 
     def _ours(self, text: str) -> Iterator[tuple[Trail, dict[str, Any], dict[str, Any]]]:
         for event, groups in dict(value_at(text, ["hooks"]) or {}).items():

@@ -12,7 +12,7 @@ from swarm_orchestrator.connectors.agent_settings.entries import SERVER, Entry, 
 from swarm_orchestrator.workers.agents.adapter import users_directory, users_settings
 from swarm_orchestrator.workers.agents.gemini import json_with_comments
 
-GATES_SECONDS = 3600
+GATES_SECONDS, PROMPT_SECONDS = 3600, 86_400
 SHARED_EVENTS = ("SessionStart", "UserPromptSubmit", "PreToolUse", "PostToolUse", "SessionEnd")
 GEMINI_EVENTS = ("SessionStart", "BeforeAgent", "BeforeTool", "AfterTool", "Notification", "PreCompress", "SessionEnd")
 # Codex starts a server with little else in its environment.
@@ -45,7 +45,8 @@ def _claude(server: dict[str, Sequence[str]]) -> AgentProgram:
     directory = users_directory("CLAUDE_CONFIG_DIR", ".claude")
     settings = directory / "settings.json"
     servers = (directory if os.environ.get("CLAUDE_CONFIG_DIR") else Path.home()) / ".claude.json"
-    events = dict.fromkeys((*SHARED_EVENTS, "PostToolUseFailure", "Notification")) | {"Stop": GATES_SECONDS}
+    events = dict.fromkeys((*SHARED_EVENTS, "PostToolUseFailure", "Notification"))
+    events |= {"Stop": GATES_SECONDS, "PermissionRequest": PROMPT_SECONDS}
     line = {"type": "command", "command": shlex.join([*launcher(), "statusline"])}
 
     def obstacle() -> str | None:
@@ -74,7 +75,9 @@ def _codex(server: dict[str, Sequence[str]]) -> AgentProgram:
             return f"Remove `features.hooks = false` from {config}."
         states = [each for key, each in settings.get("hooks", {}).get("state", {}).items() if "hooks.json:" in key]
         trusted = sum("trusted_hash" in each and each.get("enabled", True) for each in states)
-        return None if trusted >= len(events) else "Codex skips hooks until you trust them: start it, and type /hooks."
+        return (
+            None if trusted >= len(events) else "Codex skips hooks until you trust them. It asks when it next starts."
+        )
 
     needed: list[Entry] = [Hooks(hooks, "codex", launcher(), events), TomlServer(config, {**server, **more})]
     return AgentProgram("codex", directory, needed, None, obstacle)
@@ -86,7 +89,7 @@ def _gemini(server: dict[str, Sequence[str]]) -> AgentProgram:
 
     def obstacle() -> str | None:
         config = users_settings(settings, json_with_comments).get("hooksConfig", {})
-        is_off = config.get("enabled") is False or "hook gemini" in str(config.get("disabled"))
+        is_off = config.get("enabled") is False or SERVER in config.get("disabled", ())
         return f"Turn hooks on again under `hooksConfig` in {settings}." if is_off else None
 
     needed: list[Entry] = [

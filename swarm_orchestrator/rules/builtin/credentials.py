@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
 
+from swarm_orchestrator.rules.builtin.files import is_scratch
 from swarm_orchestrator.rules.shell.calls import UNKNOWN, Call, Options
 from swarm_orchestrator.rules.shell.touches import Touch
 from swarm_orchestrator.rules.terms import Place, is_within
@@ -68,8 +69,9 @@ def _is_a_credential(touch: Touch, place: Place) -> bool:
     if path.startswith("/proc/") and path.endswith("/environ"):
         return True
     if "/.ssh/" in path:
+        is_a_sample = is_scratch(path, place) or (is_within(path, place.root) and not is_within(place.home, place.root))
         is_listed = path.endswith("/authorized_keys") and touch.verb == "read"
-        return not (is_listed or path.endswith(PUBLIC_IN_SSH))
+        return not (is_a_sample or is_listed or path.endswith(PUBLIC_IN_SSH))
     known = [*ELSEWHERE, *(f"{place.home}/{each}" for each in IN_HOME.split())]
     known += [f"{directory}/signing-key" for directory in place.own_directories]
     if path.startswith(UNKNOWN):

@@ -20,6 +20,8 @@ def check_call(call: Call, place: Place) -> Iterator[str]:
 def _runs_a_fresh_download(call: Call) -> bool:
     scripts = [call.path(each) for each in Options(call.arguments).operands[:1]]
     fetches = [each for each in call.company if each.program in FETCHING]
+    if not fetches:
+        return False
     saved = {touch.path for each in fetches for touch in touches_of(each) if touch.verb == "write"}
     saved |= {each.path(url.rpartition("/")[2]) for each in fetches for url in each.arguments if "://" in url}
     is_checked = any(each.program.endswith(("sum", "gpg", "cosign")) for each in call.company)
@@ -31,7 +33,9 @@ def _runs_its_sources(call: Call) -> bool:
     if call.program in SHELLS or is_interpreter(call.program):
         code, reads_input = code_of(call)
         return (reads_input and not code) or (code or first).strip() == UNKNOWN
-    return call.program == UNKNOWN or (call.program in ("eval", "source", ".") and first in (UNKNOWN, "/dev/stdin"))
+    if call.program == UNKNOWN:
+        return not first
+    return call.program in ("eval", "source", ".") and first in (UNKNOWN, "/dev/stdin")
 
 
 def _is_unread(call: Call) -> bool:

@@ -56,11 +56,12 @@ def _whole(path: str) -> str:
 
 def _deleting(touch: Touch, call: Call | None, place: Place) -> Iterator[str]:
     path, is_a_move = _whole(touch.path), call is not None and call.program == "mv"
-    is_precious = path in TOP_LEVEL or any(is_within(each, path) for each in (place.root, place.home))
+    kept = [place.home] if is_scratch(place.root, place) else [place.home, place.root]
+    is_precious = path in TOP_LEVEL or any(is_within(each, path) for each in kept)
     is_inside = is_within(path, place.root) and not is_within(place.home, place.root)
     if is_precious and (touch.is_recursive or path != touch.path):
         yield from ["files.wipe"] * (not (is_a_move and is_inside and path != touch.path))
-    elif is_inside:
+    elif is_inside and path not in TEMPORARY:
         inside_git = f"{path}/".partition("/.git/")
         is_ours = inside_git[0] == place.root or inside_git[0].endswith(UNKNOWN)
         if inside_git[1] and is_ours and inside_git[2].partition("/")[0] in ("", "objects", "refs", "HEAD", "logs"):
@@ -82,5 +83,6 @@ def is_scratch(path: str, place: Place) -> bool:
     if any(is_within(path, f"{place.home}/{each}") for each in CACHES) or is_within(path, "/var/lib/apt/lists"):
         return True
     # A home or a repository may itself lie in a temporary directory.
-    is_kept = is_within(path, place.home) or is_within(path, place.repository or place.root)
+    repositories = (place.repository, place.root) if place.repository else ()
+    is_kept = is_within(path, place.home) or any(is_within(path, each) for each in repositories)
     return not is_kept and any(is_within(path, each) for each in TEMPORARY)

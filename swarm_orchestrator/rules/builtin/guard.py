@@ -31,7 +31,8 @@ def check_call(call: Call, place: Place) -> Iterator[str]:
 
 def check_touch(touch: Touch, call: Call | None, place: Place) -> Iterator[str]:
     def reaches(file: str) -> bool:
-        return touch.path == file or (touch.verb == "delete" and is_within(file, touch.path.removesuffix("/*")))
+        takes_it_along = touch.verb == "delete" and is_within(file, touch.path.removesuffix("/*"))
+        return touch.path == file or (takes_it_along and place.exists(file))
 
     if touch.verb == "read":
         return

@@ -30,7 +30,7 @@ DROPPING = {
 }
 SQL_CLIENTS = ("psql", "mysql", "mariadb", "sqlite3", "sqlcmd", "duckdb", "clickhouse-client", "mongo", "mongosh")
 DESTRUCTIVE_QUERY = (
-    r"(?i)(?:^|;)\s*(?:drop\s+(?:database|schema|table|keyspace)\b|truncate\s|delete\s+from\s+[\w.\"`]+\s*(?:;|$))"
+    r"(?im)(?:^|;)[ \t]*(?:drop\s+(?:database|schema|table|keyspace)\b|truncate\s|delete\s+from\s+[\w.\"`]+\s*(?:;|\Z))"
     r"|\.drop(?:Database)?\(|\.deleteMany\(\s*\{\s*\}"
 )
 CONTAINERS = ("docker", "podman", "docker-compose", "podman-compose")

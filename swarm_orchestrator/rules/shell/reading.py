@@ -17,7 +17,7 @@ from swarm_orchestrator.rules.shell.syntax import (
 )
 from swarm_orchestrator.rules.shell.wrappers import SHELLS, output_of, scripts_of, wrapped
 
-MAX_CALLS, MAX_ALTERNATIVES, MAX_VALUE = 5000, 64, 200_000
+MAX_CALLS, MAX_ALTERNATIVES, MAX_VALUE = 5000, 256, 1_000_000
 DECLARATIONS = ("export", "local", "declare", "readonly", "typeset")
 FORK_BOMB = "(fork bomb)"
 
@@ -85,7 +85,10 @@ class _Shell:
         outputs = self._follow(call._replace(made_from=self._made_from, expands=self._expands, company=self.calls))
         if command.defines and any(_calls_twice(command.defines, pipeline) for pipeline in command.body):
             self.calls.append(call._replace(program=FORK_BOMB))
-        return self.run(command.body, fed_by) or outputs
+        was_shown, self.is_shown = self.is_shown, call.is_shown
+        outputs = self.run(command.body, fed_by) or outputs
+        self.is_shown = was_shown
+        return outputs
 
     def _redirected(self, call: Call, command: Command) -> Call:
         reads, writes, stdin, is_shown = [], [], call.stdin, self.is_shown
@@ -97,7 +100,7 @@ class _Shell:
                 reads += targets
             elif not (operator.endswith("&") and targets[0].rstrip("-") in ("", *"0123456789")):
                 writes += targets
-                is_shown = is_shown and targets[0] in ("/dev/null", "/dev/stdout", "/dev/stderr")
+                is_shown = is_shown and (operator == "2>" or targets[0] in ("/dev/stdout", "/dev/stderr"))
         return call._replace(
             reads=reads, writes=writes, stdin=stdin, is_shown=is_shown, is_substituted=self.is_substituted
         )
@@ -143,12 +146,21 @@ class _Shell:
 
     def _expand(self, word: Word, splits: bool = True) -> list[str]:
         """A word with several possible values counts as all of them, side by side."""
-        choices, is_split = [""], False
+        pieces, length, is_split = [list[str]()], 0, False
         for part in word.parts:
-            values = self._values(part, is_first=part is word.parts[0])
+            values = self._values(part, is_first=part is word.parts[0]) or [""]
+            # Only the first variable with several values counts with all of them, or nested loops would explode.
+            values = values[:1] if len(pieces) > 1 and isinstance(part, Variable) else values
             if splits and not part.is_quoted and not isinstance(part, Text):
                 values, is_split = ["\0".join(value.split()) for value in values], True
-            choices = [(start + value)[:MAX_VALUE] for start in choices for value in values][:MAX_ALTERNATIVES]
+            length += max(map(len, values))
+            if length > MAX_VALUE or len(pieces) * len(values) > MAX_ALTERNATIVES:
+                raise TooDeep
+            if len(values) > 1:
+                pieces = [list(start) for start in pieces for _ in values]
+            for number, start in enumerate(pieces):
+                start.append(values[number % len(values)])
+        choices = list(map("".join, pieces))
         if is_split:
             return [piece for choice in choices for piece in choice.split("\0") if piece]
         if len(choices) == 1 and word.span and self.has_spans:

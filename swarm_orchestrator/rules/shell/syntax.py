@@ -74,7 +74,7 @@ class _Parser:
                 break
             if (closer == ")" or (closer == "}" and self._is_at_word("}"))) and self._take(closer):
                 break
-            if self._sees("&>") or not self._take(";", "&", "|", ")"):
+            if REDIRECTION.match(self.text, self.at) or not self._take(";", "&", "|", ")"):
                 script.append(self._pipeline(closer))
         self.depth -= 1
         return script
@@ -97,7 +97,7 @@ class _Parser:
         while self._skip():
             if match := REDIRECTION.match(self.text, self.at):
                 self.at = match.end()
-                command.redirections.append(self._redirection(match[1]))
+                command.redirections.append(self._redirection("2>" if match[0] in ("2>", "2>>") else match[1]))
             elif self.text[self.at] in "\n;&|)" or (not words and closer and self._is_at_word(closer)):
                 break
             elif self._sees("(("):
