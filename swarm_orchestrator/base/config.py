@@ -187,7 +187,7 @@ class Settings(_Section):
     cluster_tls: str | None = None
     cluster_wait_seconds: float = Field(30, gt=0, le=86_400)
     setup: str | None = None
-    worktree_directory: str | None = None
+    worktree_directory: str = Field("~/.swarm-worktrees", min_length=1)
     mutation: bool = True
     mutants: MutationSettings = MutationSettings()
     oracle: str | None = Field(None, min_length=1)

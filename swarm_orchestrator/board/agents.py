@@ -1,4 +1,4 @@
-"""The agents that hooks have seen: one row for each session, kept up to date as its events arrive."""
+"""The agents that hooks have seen or that have used the board: one row for each session, kept up to date."""
 
 import time
 from typing import Literal, NamedTuple
@@ -17,6 +17,8 @@ SCHEMA = Schema(
     ),
 )
 NAME_DIGITS = 6
+TERMINAL = "terminal"
+"""The program of whatever runs in a managed terminal and is not known otherwise. Its session is the terminal."""
 Activity = Literal["working", "waiting", "idle", "ended"]
 
 
@@ -86,7 +88,8 @@ def forget_before(database: Database, moment: float, spared: list[str]) -> int:
 
 def _new_name(database: Database, program: str, session: str) -> str:
     # The end of a session's id, because ids that sort by time all start alike.
-    stem = name = f"{program}-{''.join(filter(str.isalnum, session))[-NAME_DIGITS:].lower()}"
+    digits = "".join(filter(str.isalnum, session))[-NAME_DIGITS:].lower()
+    stem = name = f"{program}-{session if program == TERMINAL else digits}"
     copy = 1
     while named(database, name):
         copy += 1

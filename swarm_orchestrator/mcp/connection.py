@@ -4,6 +4,7 @@ import os
 import secrets
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from contextvars import ContextVar
 from pathlib import Path
 from typing import TypeVar
 
@@ -16,11 +17,13 @@ from swarm_orchestrator.base.errors import SwarmError
 from swarm_orchestrator.board import agents, leases
 from swarm_orchestrator.board.events import PERSON
 from swarm_orchestrator.board.expiry import kept_alive
-from swarm_orchestrator.operations.callers import calling
+from swarm_orchestrator.operations.callers import Session, calling
 from swarm_orchestrator.store.database import Database, open_database
 
 Answer = TypeVar("Answer")
 PROGRAM = "mcp"
+SESSION: ContextVar[Session | None] = ContextVar("session", default=None)
+"""The one that the present call names, if it does."""
 
 
 class Connection:
@@ -28,6 +31,7 @@ class Connection:
         self.workspace = workspace.resolve()
         self._session = secrets.token_hex(8)
         self._own_name: str | None = None
+        self._kept_alive: set[str] = set()
         self._resources = ExitStack()
 
     @contextmanager
@@ -60,14 +64,15 @@ class Connection:
                 leases.run_out(database, self._own_name)
 
     def _caller(self, database: Database) -> str:
-        """Never a person. An agent that hooks have not seen gets a name of its own, and keeps it."""
-        if self._own_name is None and (name := calling(database)) != PERSON:
-            return name
-        # This process stands for it: its parent may be a shell or an editor, whose other children are a person's.
-        place = {"directory": str(self.workspace), "repository": main_worktree(self.workspace)}
-        name = agents.seen(database, PROGRAM, self._session, "idle", pid=os.getpid(), **place).name
-        if self._own_name is None:
-            # Nothing reports its activity, so its claims last while it is connected.
+        """Never a person. An agent that is not known gets a name of its own, and keeps it."""
+        name = self._own_name or calling(database, SESSION.get())
+        if name in (self._own_name, PERSON):
+            # This process stands for it: its parent may be a shell or an editor, whose other children are a person's.
+            place = {"directory": str(self.workspace), "repository": main_worktree(self.workspace)}
+            name = self._own_name = agents.seen(database, PROGRAM, self._session, "idle", pid=os.getpid(), **place).name
+        agent = agents.named(database, name)
+        if agent and agent.pid in (None, os.getpid()) and name not in self._kept_alive:
+            # No hook reports its activity, so its claims last while it is connected.
+            self._kept_alive.add(name)
             self._resources.enter_context(kept_alive(name))
-            self._own_name = name
         return name

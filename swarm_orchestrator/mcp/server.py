@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from mcp.server import MCPServer
 from mcp.types import ToolAnnotations
@@ -12,14 +12,14 @@ from swarm_orchestrator.base.cancellation import Cancellation
 from swarm_orchestrator.base.checkouts import main_worktree
 from swarm_orchestrator.board import asks
 from swarm_orchestrator.board import tasks as board_tasks
-from swarm_orchestrator.mcp.connection import Connection
+from swarm_orchestrator.mcp.connection import SESSION, Connection
 from swarm_orchestrator.operations import inbox as inbox_operations
 from swarm_orchestrator.operations import tasks as task_operations
 from swarm_orchestrator.operations.bearings import bearings
-from swarm_orchestrator.operations.callers import board_at
+from swarm_orchestrator.operations.callers import Session, board_at
 from swarm_orchestrator.operations.search import search
 from swarm_orchestrator.reports import board as report
-from swarm_orchestrator.store.database import Database
+from swarm_orchestrator.store.database import Database, storable
 
 INSTRUCTIONS = """\
 Swarm coordinates the agents that share this repository, and judges their changes. Call `status` first. To work on a
@@ -43,8 +43,18 @@ def serve(workspace: Path) -> None:
         connection.close()
 
 
+class _Server(MCPServer):
+    async def call_tool(self, name: str, arguments: dict[str, Any], context: Any = None) -> Any:
+        """Codex names its session in each call, and not in the server's environment."""
+        meta = (context and context.request_context.meta) or {}
+        match meta.get("x-codex-turn-metadata"):
+            case {"session_id": str(session)}:
+                SESSION.set(Session("codex", storable(session)))
+        return await super().call_tool(name, arguments, context)
+
+
 def server_for(connection: Connection) -> MCPServer:
-    server = MCPServer("swarm", instructions=INSTRUCTIONS, version=__version__, log_level="WARNING")
+    server = _Server("swarm", instructions=INSTRUCTIONS, version=__version__, log_level="WARNING")
     tools = Tools(connection)
     for name in (*READING, *WRITING):
         server.add_tool(getattr(tools, name), annotations=READS if name in READING else WRITES, structured_output=False)
@@ -97,6 +107,9 @@ class Tools:
         with self._board() as (database, caller):
             task, notes, handoff = claim_task(database, caller, id, self._workspace, here)
         then = f"It is yours. Work in {task.worktree or self._workspace}, then call `done`."
+        then += " If you may not write there, ask your user to allow it, or claim again with `here`." * bool(
+            task.worktree
+        )
         return _text([*report.task_lines(task, handoff), *notes, then])
 
     def handoff(self, id: int, note: str, to: str | None = None) -> str:

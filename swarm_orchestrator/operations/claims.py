@@ -1,12 +1,13 @@
 """Working on a task: taking it, with a worktree; giving it up or handing it on; and finishing it through the gates."""
 
+import os
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from swarm_orchestrator.base.errors import UsageError
 from swarm_orchestrator.base.ids import slug
-from swarm_orchestrator.board import asks, tasks
+from swarm_orchestrator.board import asks, leases, tasks
 from swarm_orchestrator.board.events import PERSON
 from swarm_orchestrator.board.expiry import expire, kept_alive
 from swarm_orchestrator.board.tasks import Task
@@ -19,7 +20,6 @@ if TYPE_CHECKING:
     from swarm_orchestrator.operations.run import RunRequest
     from swarm_orchestrator.reports.result import Result
 
-WORKTREES = ".swarm-worktrees"
 MADE_HERE = r"^(commit|cherry-pick|revert|am)|\((pick|continue|squash|fixup|reword|edit)\)"
 STAGES: dict[str, tasks.Stage] = {"accepted": "done", "needs-review": "review"}
 
@@ -39,8 +39,10 @@ def claim_task(database: Database, caller: str, task_id: int | None, workspace: 
         task = tasks.claim(database, before.id, caller)
     notes: list[str] = []
     try:
+        if here:
+            _give_back_unused_worktree(database, task, workspace)
         if task.worktree and Path(task.worktree, ".git").exists():
-            notes = ["Its worktree is as it was left."]
+            notes = ["Its worktree is as it was left." + " It holds work, so go on there and not here." * here]
         elif here:
             task = tasks.update(database, task.id, base=_base_here(task, workspace), worktree=None, branch=None)
         else:
@@ -128,7 +130,8 @@ def override_task(database: Database, caller: str, task_id: int, reason: str) ->
         raise UsageError("An override needs a reason.")
     if task.status not in tasks.UNFINISHED:
         raise UsageError(f"Task {task.id} is {task.status} already.")
-    saved = _save(task, None) if task.status != "review" else {}
+    # A run's work is on the run's branch, whatever an earlier holder left in the worktree.
+    saved = {} if task.status == "review" and not _is_on_its_branch(task) else _save(task, None)
     return tasks.move(database, task.id, "done", caller, override=reason.strip(), **saved)
 
 
@@ -179,6 +182,18 @@ def _base_here(task: Task, workspace: Path) -> str:
     return task.base if task.base and checkout.contains("HEAD", task.base) else checkout.resolve("HEAD")
 
 
+def _give_back_unused_worktree(database: Database, task: Task, workspace: Path) -> None:
+    """For an agent that has found that it may not write there."""
+    here = _own_checkout(task, workspace).root
+    if not task.worktree or not Path(task.worktree, ".git").exists() or here == Path(task.worktree):
+        return
+    main, worktree = task_worktrees.main_checkout(Path(task.repository)), Repository.discover(Path(task.worktree))
+    if worktree.resolve("HEAD") == task.base and task_worktrees.remove_if_saved(main, worktree.root):
+        main.git.optional("update-ref", "-d", f"refs/heads/{task.branch}", task.base)
+        if lease := leases.holder_of(database, "worktree", task.worktree):
+            leases.release(database, lease, lease.holder)
+
+
 def _give_worktree(database: Database, task: Task, holder: str) -> tuple[Task, list[str]]:
     from swarm_orchestrator.base.config import PROJECT_FILE, load_settings
     from swarm_orchestrator.operations.bootstrap import bootstrap
@@ -188,8 +203,7 @@ def _give_worktree(database: Database, task: Task, holder: str) -> tuple[Task, l
     kept = task.worktree and task.base and _has_branch(main, task)
     base = task.base if task.base and kept else base_for(database, main, "HEAD", [task])
     settings = load_settings({}, main.read(base, PROJECT_FILE))
-    chosen = settings.worktree_directory
-    parent = Path(chosen).expanduser() / main.root.name if chosen else Path(WORKTREES)
+    parent = Path(os.path.expanduser(settings.worktree_directory), main.root.name)  # noqa: PTH111 - that one raises.
     name = task.branch if task.branch and kept else f"swarm/task-{task.id}-{slug(task.title)}"
     path, branch = task_worktrees.add_worktree(
         main, main.root / parent / f"task-{task.id}", name, None if kept else base
@@ -226,6 +240,12 @@ def _base_now(task: Task, checkout: Repository) -> str:
         gained = checkout.git.text("rev-list", f"{task.base}..{fork}").split()
         return fork if own.isdisjoint(gained) else task.base
     return task.base
+
+
+def _is_on_its_branch(task: Task) -> bool:
+    if not task.worktree or not Path(task.worktree, ".git").exists():
+        return False
+    return Repository.discover(Path(task.worktree)).git.optional("symbolic-ref", "--short", "HEAD") == task.branch
 
 
 def _save(task: Task, judged_tree: str | None) -> dict[str, str | None]:

@@ -138,7 +138,7 @@ def _holding(
 
 
 def _mark_landed(database: Database, result: Result) -> None:
-    """Done takes the task's own verdict, its oracle if it has one, and no objection to the branch as a whole."""
+    """Done takes the task's own verdict, its oracle if it has one, and a whole branch that is judged and unopposed."""
     if not result.goal or not result.branch:
         return
     holder, whole = f"run:{result.run}", result.assessment.verdict
@@ -151,10 +151,14 @@ def _mark_landed(database: Database, result: Result) -> None:
         each.severity != "gap" and not each.gate.startswith("task:") and each.kind not in explained
         for each in result.assessment.findings
     )
+    # A run that stops early judges no whole, and one that leaves a task out reviews none.
+    is_judged = state.goal is not None and state.goal_at == state.head
+    needs_a_review = any(each["type"] == "review.required" for each in result.events)
+    is_checked = is_judged and state.goal and (not needs_a_review or state.goal_review.tree == state.goal.tree)
     for task in tasks.held_by(database, holder):
         if (id := _in_plan(task.id)) in own:
             is_met = result.assessment.requirements.get(id, "accepted") == "accepted"
-            verdict = whole if is_objected_to or not is_met else own[id].verdict
+            verdict = whole if is_objected_to or not is_met or not is_checked else own[id].verdict
             stage: tasks.Stage = "done" if verdict == "accepted" and is_met else "review"
             landing = {"branch": result.branch, "tip": reports[id].commit, "run": result.run, "verdict": verdict}
             tasks.move(database, task.id, stage, holder, **landing)

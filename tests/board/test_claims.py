@@ -57,7 +57,9 @@ def test_work_that_changes_its_own_judge_waits_for_a_person_even_once_merged(not
     claims.claim_task(database, "a", 1, notes.root)
     (worktree / "note.txt").write_text("Finer.\n")
     assert claims.finish_task(database, "a", 1, RunRequest())[0].status == "review"
+    (worktree / "note.txt").write_text("Mended in review.\n")
     done = claims.override_task(database, "person", 1, "I read it")
+    assert notes.git("show", f"{done.tip}:note.txt") == "Mended in review."
     assert (done.status, done.verdict, done.override) == ("done", "needs-review", "I read it")
     assert board.show_task(database, 1).history[-1].data["override"] == "I read it"
 
@@ -140,3 +142,12 @@ def test_a_worktree_borrows_dependencies_and_runs_its_own_code(tmp_path, databas
     assert (worktree / "built").read_text() == "A=1\n" and not (worktree / "seen").exists()
     assert (worktree / "node_modules/left-pad/index.js").exists() and (worktree / "vendor/lib.txt").exists()
     assert project.git("-C", worktree, "status", "--porcelain") == ""
+
+
+def test_a_worktree_lies_outside_the_checkout_and_only_an_unused_one_is_given_back(notes, database):
+    used, unused = claimed(database, notes), claimed(database, notes)
+    (used / "draft.txt").write_text("Half done.\n")
+    notes.git("clean", "-xdff")
+    again = [claims.claim_task(database, "a", id, notes.root, here=True).task.worktree for id in (1, 2)]
+    assert again == [str(used), None] and (used / "draft.txt").exists() and not unused.exists()
+    assert [each.task for each in leases.current(database, "worktree")] == [1]

@@ -6,6 +6,8 @@ from swarm_orchestrator.base.errors import UsageError
 from swarm_orchestrator.board import asks, tasks
 from swarm_orchestrator.operations import runs
 from swarm_orchestrator.operations.dispatch import dispatch_tasks
+from tests.support.turns import turn
+from tests.workflows.cast import Cast, blocked
 
 
 def agent(notes, scripts):
@@ -48,3 +50,16 @@ def test_a_detached_run_holds_its_tasks_and_takes_them_back_when_it_is_resumed(n
 
     assert notes.swarm("resume", run, "--agent", agent(notes, {})).code == 0
     assert tasks.counts(database)["done"] == 2
+
+
+@pytest.mark.parametrize(
+    "second", ["echo fine > task-2.txt", "echo BROKEN > task-2.txt"], ids=["objects", "never-asked"]
+)
+def test_a_task_that_its_reviewer_has_not_passed_goes_to_review(notes, database, second):
+    add(database, notes), add(database, notes)
+    with Cast(reviewer=[turn(blocked("task-1.txt:1 is wrong."))] * 2) as cast:
+        review = ("--review-model", "local:m", "--local-endpoint", cast.url)
+        outcome = notes.swarm(
+            "parallel", "--ready", "--attempts", 1, "--agent", agent(notes, {"task-2": second}), *review
+        )
+    assert tasks.get(database, 1).status == "review", outcome.out + outcome.err

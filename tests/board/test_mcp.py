@@ -18,8 +18,8 @@ def talk(notes, conversation):
     async def connect():
         async with Client(program) as client:
 
-            async def call(tool, /, **arguments):
-                result = await client.call_tool(tool, arguments)
+            async def call(tool, /, meta=None, **arguments):
+                result = await client.call_tool(tool, arguments, meta=meta)
                 return "ERROR " * result.is_error + result.content[0].text
 
             await conversation(call)
@@ -70,3 +70,15 @@ def test_an_agent_that_hooks_have_seen_keeps_its_name_and_sees_the_others(notes,
 
     with acting_as("one"):
         talk(notes, conversation)
+
+
+def test_each_call_of_a_shared_codex_process_acts_for_the_session_that_it_names(notes, database):
+    for session in ("one", "two"):
+        agents.seen(database, "codex", session, "working", pid=os.getpid())
+
+    async def conversation(call):
+        for session in ("one", "two"):
+            await call("ask", {"x-codex-turn-metadata": {"session_id": session}}, text="Which?")
+
+    talk(notes, conversation)
+    assert [each.sender for each in asks.waiting(database)] == ["codex-one", "codex-two"]
