@@ -1,10 +1,7 @@
 """`python -m benchmarks.board`: the board's commands, on a small board and on a much-used one."""
 
 import os
-import resource
-import shlex
 import subprocess
-import sys
 import tempfile
 import time
 from pathlib import Path
@@ -13,7 +10,7 @@ from statistics import median
 import click
 
 from benchmarks.tables import table
-from benchmarks.timing import cleared_environment
+from benchmarks.timing import cleared_environment, cpu_ms
 from swarm_orchestrator.board import agents, asks, events, tasks
 from swarm_orchestrator.store.database import open_database
 
@@ -58,15 +55,6 @@ def _fill(repository: str, task_count: int, event_count: int) -> None:
             events.record(database, kind, data, actor="a", repository=repository, task=number % task_count + 1, at=at)
 
 
-def _cpu_ms(command: str, repository: Path) -> float:
-    """Processor time, which other work on the machine disturbs less than it does the clock."""
-    program, *words = shlex.split(command)
-    before = resource.getrusage(resource.RUSAGE_CHILDREN)
-    subprocess.run([Path(sys.executable).with_name(program), *words], cwd=repository, capture_output=True, check=True)
-    after = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return (after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime) * 1000
-
-
 def _measure(home: Path, task_count: int, event_count: int) -> dict[str, float]:
     environment, repository = cleared_environment(home), home / "shop"
     os.environ.clear()
@@ -75,11 +63,11 @@ def _measure(home: Path, task_count: int, event_count: int) -> dict[str, float]:
     commit = "git -c user.name=Swarm -c user.email=swarm@localhost commit --quiet --allow-empty -m Start"
     subprocess.run(commit.split(), cwd=repository, check=True)
     _fill(str(repository), task_count, event_count)
-    first = {"The first search, which builds the index": _cpu_ms(FIRST, repository)}
-    rounds = [[_cpu_ms(each.format(n=n), repository) for each in EACH_ROUND] for n in range(1, ROUNDS + 1)]
+    first = {"The first search, which builds the index": cpu_ms(FIRST, repository)}
+    rounds = [[cpu_ms(each.format(n=n), repository) for each in EACH_ROUND] for n in range(1, ROUNDS + 1)]
     labels = [LABELS.get(each, f"`{each.format(n='N')}`") for each in EACH_ROUND]
     medians = dict(zip(labels, map(median, zip(*rounds, strict=True)), strict=True))
-    return medians | first | {f"`{each}`": _cpu_ms(each, repository) for each in LAST}
+    return medians | first | {f"`{each}`": cpu_ms(each, repository) for each in LAST}
 
 
 if __name__ == "__main__":

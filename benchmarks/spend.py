@@ -2,10 +2,6 @@
 
 import json
 import os
-import resource
-import shlex
-import subprocess
-import sys
 import tempfile
 import time
 from collections.abc import Callable
@@ -16,7 +12,7 @@ from statistics import median
 import click
 
 from benchmarks.tables import table
-from benchmarks.timing import cleared_environment
+from benchmarks.timing import cleared_environment, cpu_ms
 from swarm_orchestrator.base.directories import config_directory, state_directory
 from swarm_orchestrator.base.redaction import Redactor
 from swarm_orchestrator.board import agents, budgets, events, usage
@@ -84,16 +80,6 @@ def _fill(database: Database, home: Path) -> None:
             agents.seen(database, "claude", f"s{number}", "working", pid=os.getpid(), transcript=transcript)
 
 
-def _cpu_ms(command: str) -> float:
-    """Processor time, which other work on the machine disturbs less than it does the clock."""
-    program, *words = shlex.split(command)
-    before = resource.getrusage(resource.RUSAGE_CHILDREN)
-    argv = [str(Path(sys.executable).with_name(program)), *words]
-    subprocess.run(argv, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, check=True)
-    after = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return (after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime) * 1000
-
-
 def _call_ms(call: Callable[[], object], rounds: int = 25) -> float:
     times = []
     for _ in range(rounds):
@@ -104,7 +90,7 @@ def _call_ms(call: Callable[[], object], rounds: int = 25) -> float:
 
 
 def _commands() -> list[float]:
-    return [median(_cpu_ms(command) for _ in range(ROUNDS)) for command in (*COMMANDS, *REPORTS)]
+    return [median(cpu_ms(command) for _ in range(ROUNDS)) for command in (*COMMANDS, *REPORTS)]
 
 
 def measure(home: Path) -> str:

@@ -2,9 +2,12 @@
 
 import contextlib
 import os
+import resource
 import select
+import shlex
 import signal
 import subprocess
+import sys
 import tempfile
 import time
 from collections.abc import Mapping, Sequence
@@ -78,6 +81,16 @@ def timed(command: Command, cwd: Path, env: Mapping[str, str], limit: float = LO
         stderr.seek(0)
         out, err = (each.read().decode(errors="replace") for each in (stdout, stderr))
     return Timed(seconds, code if ended else None, cpu_seconds, peak_mib, out, err)
+
+
+def cpu_ms(command: str, cwd: Path | None = None) -> float:
+    """Processor time of a program beside this Python, which other work disturbs less than it does the clock."""
+    program, *words = shlex.split(command)
+    before, nowhere = resource.getrusage(resource.RUSAGE_CHILDREN), subprocess.DEVNULL
+    argv = [str(Path(sys.executable).with_name(program)), *words]
+    subprocess.run(argv, cwd=cwd, stdin=nowhere, stdout=nowhere, stderr=nowhere, check=True)
+    after = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return (after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime) * 1000
 
 
 def busy_cores(seconds: float = 0.5) -> float:

@@ -50,7 +50,8 @@ def status(workspace: Path | None, as_json: bool) -> None:
 def _members(fleet: "Fleet") -> Iterator[Line]:
     from swarm_orchestrator.cli.tables import aligned
 
-    members = fleet.members[: len(fleet.members) - max(0, fleet.counts()["ended"] - MOST_ENDED)]
+    left_out = max(0, sum(each.is_past(fleet.at) for each in fleet.members) - MOST_ENDED)
+    members = fleet.members[: len(fleet.members) - left_out]
     if not members:
         yield from ((line, "") for line in NOBODY)
         return
@@ -61,6 +62,8 @@ def _members(fleet: "Fleet") -> Iterator[Line]:
         yield line, STYLES.get(member.state, "")
         if words := [*filter(None, [member.detail, _next_step(member)])]:
             yield aligned([("", *words)], [False, False, True][: 1 + len(words)])[0], "dim"
+    if left_out:
+        yield "More have ended: see `swarm runs` and `swarm log`.", "dim"
 
 
 def _row(member: "Member", now: float) -> tuple[str, ...]:

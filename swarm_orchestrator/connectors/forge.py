@@ -11,7 +11,8 @@ from swarm_orchestrator.base.errors import SwarmError
 from swarm_orchestrator.system.attended import run_attended
 
 # A page does not show these, so whoever read the issue and chose it has not seen them.
-HIDDEN = re.compile(r"<!--.*?(?:-->|\Z)|[\U000e0000-\U000e007f]", re.DOTALL)
+COMMENT = re.compile(r"<!--.*?(?:-->|\Z)", re.DOTALL)
+INVISIBLE = re.compile(r"[\0\U000e0000-\U000e007f]")
 Read = TypeVar("Read")
 
 
@@ -55,7 +56,12 @@ class Forge(Protocol):
 
 
 def visible(text: str) -> str:
-    return HIDDEN.sub("", text).replace("\r\n", "\n").strip()
+    return legible(COMMENT.sub("", text))
+
+
+def legible(text: str) -> str:
+    """For text that is shown as it stands, comments included."""
+    return INVISIBLE.sub("", text).replace("\r\n", "\n").strip()
 
 
 def fields_from(root: Path, names: Sequence[str], *argv: str) -> list[str]:

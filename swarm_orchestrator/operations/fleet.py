@@ -23,6 +23,7 @@ STUCK_SECONDS = 10 * 60.0
 # The gates say nothing until the suite has finished.
 STUCK_AT_THE_GATES_SECONDS = 60 * 60.0
 RECENT_SECONDS, OLDEST_SECONDS = 86_400.0, 30 * 86_400.0
+FRESH_CRASH_SECONDS = 3600.0
 MOST_ENDED, MOST_RUNS_AT_REST, MAX_DETAIL = 20, 200, 300
 # A process's start is worked out from the boot time, which drifts.
 CLOCK_SLACK_SECONDS = 60.0
@@ -77,6 +78,9 @@ class Member(NamedTuple):
     @property
     def context_share(self) -> float | None:
         return self.context_tokens / self.context_window if self.context_tokens and self.context_window else None
+
+    def is_past(self, now: float) -> bool:
+        return self.state == "ended" or (self.state == "crashed" and now - self.last_active > FRESH_CRASH_SECONDS)
 
     def document(self) -> dict[str, Any]:
         fields = {name: value for name, value in self._asdict().items() if name != "spent"}
@@ -133,10 +137,9 @@ def snapshot(database: Database, repository: str | None = None, now: float | Non
         if ask.kind not in asks.NOTICES:
             asked.setdefault(ask.sender, []).append(ask)
     found = [*_agents(database, repository, asked, now), *_runs(database, repository, asked, now)]
-    found.sort(
-        key=lambda each: (STATES.index(each.state), -(each.last_active if each.state == "ended" else each.started))
-    )
-    shown = found[: sum(each.state != "ended" for each in found) + MOST_ENDED]
+    past = sorted((each for each in found if each.is_past(now)), key=lambda each: -each.last_active)
+    present = (each for each in found if not each.is_past(now))
+    shown = [*sorted(present, key=lambda each: (STATES.index(each.state), -each.started)), *past[:MOST_ENDED]]
     try:
         standings, problem = budgets.standings(database, now), None
     except UsageError as error:
@@ -191,9 +194,10 @@ def _runs(database: Database, repository: str | None, asked: dict[str, list[asks
             activity, detail = ("idle", "paused") if directory.pause.is_asked else ("working", run.step or "starting")
         elif awaits:
             activity, detail = "waiting", run.step or ""
+        elif run.verdict is None and run.cause == "error":
+            activity, detail = "ended", run.step or "halted with an error"
         elif run.verdict is None:
-            activity = "working" if run.mode in RESUMABLE_MODES else "ended"
-            detail = run.step if run.cause == "error" and run.step else "stopped without a verdict"
+            activity, detail = "working" if run.mode in RESUMABLE_MODES else "ended", "stopped without a verdict"
         else:
             activity, detail = "ended", " ".join(filter(None, (run.verdict, run.branch)))
         patience = STUCK_AT_THE_GATES_SECONDS if run.is_judging else STUCK_SECONDS

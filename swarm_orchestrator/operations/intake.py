@@ -65,7 +65,7 @@ def _is_email(name: str, data: bytes) -> bool:
 
 
 def _text(name: str, data: bytes) -> str:
-    return visible(read_text(data, name, MAX_FILE_BYTES))
+    return documents.without_comments(read_text(data, name, MAX_FILE_BYTES))
 
 
 def _whole(name: str, data: bytes) -> Draft:

@@ -86,7 +86,7 @@ def _at_rest(run: Run, directory: RunDirectory) -> tuple[Run, dict[str, Any] | N
         "verdict": run.verdict,
         "branch": run.branch,
         "resumable": run.can_resume,
-        "crashed": not document and not is_gone,
+        "crashed": not document and not is_gone and run.cause != "error",
         "findings": list(map(storable, findings)),
         "causes": list(map(storable, document.get("causes", ()))),
         "usage": document.get("usage"),

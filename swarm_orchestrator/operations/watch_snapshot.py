@@ -46,7 +46,7 @@ def _run(member: Member, it: fleet.Member) -> Member:
     return replace(
         member,
         run=it.session,
-        verdict=it.verdict if it.state == "ended" else None,
+        verdict=(it.verdict or "no verdict" * it.can_resume) if it.state == "ended" else None,
         is_going=it.pid is not None,
         is_paused=it.pid is not None and RunDirectory.of(it.session).pause.is_asked,
         can_revive=it.state == "crashed" and it.can_resume and run_controls.was_detached(it.session),
@@ -56,6 +56,9 @@ def _run(member: Member, it: fleet.Member) -> Member:
 def _agent(database: Database, member: Member, whole: fleet.Fleet, now: float) -> Member:
     if member.state == "working":
         return _with_calls(database, member)
+    # With no hooks to say so, an agent that is hard at work looks idle.
+    if member.state == "idle" and member.tasks and not _has_hooks(database, member.name):
+        return replace(member, state="working")
     if member.state != "crashed" or not member.terminal or now - member.last_active > HOUR:
         return member
     if (found := terminal.find(member.terminal)) and found.status == "running":
@@ -65,6 +68,11 @@ def _agent(database: Database, member: Member, whole: fleet.Fleet, now: float) -
     sessions = (agents.named(database, each.name) for each in sorted(there, key=lambda each: each.started))
     first = next((each for each in sessions if each and interventions.revival_of(each)), None)
     return replace(member, can_revive=first is not None and first.name == member.name)
+
+
+def _has_hooks(database: Database, name: str) -> bool:
+    agent = agents.named(database, name)
+    return bool(agent and agent.pid and agent.program in interventions.RESUME)
 
 
 def _with_calls(database: Database, member: Member) -> Member:

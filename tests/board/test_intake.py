@@ -53,3 +53,10 @@ def test_issues_come_through_gh_with_their_labels_and_without_hidden_text(notes,
     assert task["body"] == f"It is missing.\n\nThis is the issue at {WEB}/issues/42"
     assert [(each["title"], each["priority"]) for each in rest["added"]] == [("Sort the notes", 0)]
     assert rest["known"] == [task]
+
+
+def test_no_item_is_lost_to_a_repeated_title_a_quoted_comment_or_a_no_break_space(database):
+    text = "# Reader\n- [ ] Test it\n- [ ] Strip `<!--`\n# Writer\n- [ ] Test it\n-\xa0[\xa0]\xa0Last <!-- hidden -->\n"
+    added = import_file(database, "person", "/r", "TODO.md", text.encode()).added
+    assert [each.title for each in added] == ["Test it", "Strip `<!--`", "Writer: Test it", "Last"]
+    assert task_from_file(database, "person", "/r", "a.eml", b"Subject: A\n\nOn <!-- it fails").body.endswith("fails")

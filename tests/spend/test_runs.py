@@ -105,3 +105,6 @@ def test_a_run_needs_no_database_and_is_seen_working_then_crashed(notes, home):
         assert (crashed.state, crashed.can_resume) == ("crashed", True)
         catch_up(database)
         assert [each.data["crashed"] for each in events.latest(database, 9, kind="run.ended")] == [False, True]
+        assert [crashed.is_past(crashed.last_active + each) for each in (60, 7200)] == [False, True]
+        runs.keep(database, runs.get(database, crashed.session)._replace(cause="error"), [])
+        assert [each.state for each in fleet.snapshot(database).members] == ["ended", "ended"]
