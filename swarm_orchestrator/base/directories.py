@@ -29,6 +29,11 @@ def signing_key_file() -> Path:
     return Path(os.environ.get("SWARM_SIGNING_KEY_FILE") or config_directory() / "signing-key").expanduser()
 
 
+def expanded(path: str | Path) -> Path:
+    """With its `~` replaced. An unknown `~user` stays, as in a shell, where `Path.expanduser` would raise."""
+    return Path(os.path.expanduser(path))  # noqa: PTH111
+
+
 def private_directory(path: Path) -> Path:
     """Create `path`, readable by its owner alone."""
     path.mkdir(mode=0o700, parents=True, exist_ok=True)

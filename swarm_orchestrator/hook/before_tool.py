@@ -119,7 +119,8 @@ def _among_neighbours(visit: Visit) -> Place:
         elif lease.name != visit.own_root or lease.holder in running:
             worktrees[lease.name] = lease.holder
     ports = {int(each.name): each.holder for each in leases.current(database, "port") if each.holder not in ours}
-    return place._replace(worktrees=worktrees, ports=ports)
+    claimed = [each.name for each in visit.leases if each.kind == "worktree"]
+    return place._replace(worktrees=worktrees, ports=ports, claimed=claimed)
 
 
 def _claim_files(visit: Visit, decision: Decision) -> list[str]:

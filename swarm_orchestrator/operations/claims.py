@@ -1,10 +1,10 @@
 """Working on a task: taking it, with a worktree; giving it up or handing it on; and finishing it through the gates."""
 
-import os
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
+from swarm_orchestrator.base.directories import expanded
 from swarm_orchestrator.base.errors import UsageError
 from swarm_orchestrator.base.ids import slug
 from swarm_orchestrator.board import asks, leases, tasks
@@ -203,7 +203,7 @@ def _give_worktree(database: Database, task: Task, holder: str) -> tuple[Task, l
     kept = task.worktree and task.base and _has_branch(main, task)
     base = task.base if task.base and kept else base_for(database, main, "HEAD", [task])
     settings = load_settings({}, main.read(base, PROJECT_FILE))
-    parent = Path(os.path.expanduser(settings.worktree_directory), main.root.name)  # noqa: PTH111 - that one raises.
+    parent = expanded(settings.worktree_directory) / main.root.name
     name = task.branch if task.branch and kept else f"swarm/task-{task.id}-{slug(task.title)}"
     path, branch = task_worktrees.add_worktree(
         main, main.root / parent / f"task-{task.id}", name, None if kept else base

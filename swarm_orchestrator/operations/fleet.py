@@ -8,7 +8,7 @@ import psutil
 
 from swarm_orchestrator.base.directories import state_directory
 from swarm_orchestrator.base.errors import UsageError
-from swarm_orchestrator.board import agents, asks, budgets, events, runs, tasks, usage
+from swarm_orchestrator.board import agents, asks, budgets, events, leases, runs, tasks, usage
 from swarm_orchestrator.board.transcripts.interruptions import is_interrupted
 from swarm_orchestrator.operations.run_directory import RESUMABLE_MODES, RunDirectory
 from swarm_orchestrator.operations.run_index import catch_up
@@ -159,6 +159,9 @@ def _agents(
     present, taken = set(psutil.pids()), set[int | None]()
     for agent in agents.seen_since(database, now - OLDEST_SECONDS):
         is_alive = None if agent.pid is None else agent.pid in present and _is_alive(agent.pid, agent.last_seen)
+        if is_alive is None and agent.activity == "idle" and now - agent.last_seen > leases.CLAIM_SECONDS:
+            # Without hooks, nothing says that it has left.
+            is_alive = False
         # A process may have left this session for a later one without a word.
         is_current = is_alive and agent.activity != "ended" and agent.pid not in taken
         taken.add(agent.pid)

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from swarm_orchestrator.base.config import validated
-from swarm_orchestrator.base.directories import private_directory, state_directory
+from swarm_orchestrator.base.directories import expanded, private_directory, state_directory
 from swarm_orchestrator.base.errors import SwarmError, UsageError
 from swarm_orchestrator.base.ids import new_run_id
 from swarm_orchestrator.base.ledger import whole_lines
@@ -50,7 +50,7 @@ def start_workflow(workspace: Path, name: str, text: str, flags: Mapping[str, An
 
 def start(arguments: Sequence[str], workspace: Path, stdin: str = "") -> str:
     """Any `swarm` command that opens a run."""
-    return _launch(RunDirectory.of(new_run_id()), arguments, workspace.expanduser(), stdin)
+    return _launch(RunDirectory.of(new_run_id()), arguments, expanded(workspace), stdin)
 
 
 def resume(name: str, message: str = "", flags: Mapping[str, Any] | None = None) -> str:

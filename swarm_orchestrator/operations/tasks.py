@@ -91,6 +91,8 @@ def show_task(database: Database, task_id: int) -> Detail:
 
 def _check_files(files: Sequence[str] | None) -> None:
     """Now, because later one bad pattern would stop a plan of all the ready tasks."""
+    if any(each.count("{") != each.count("}") for each in files or ()):
+        raise UsageError("A pattern of files takes no {a,b}. Write each one out.")
     if files:
         from swarm_orchestrator.controller import plan
 

@@ -10,7 +10,7 @@ import psutil
 
 from swarm_orchestrator.base.cancellation import Cancellation
 from swarm_orchestrator.base.config import load_settings
-from swarm_orchestrator.base.directories import config_directory
+from swarm_orchestrator.base.directories import config_directory, expanded
 from swarm_orchestrator.base.errors import UsageError
 from swarm_orchestrator.base.redaction import Redactor
 from swarm_orchestrator.board import agents, events
@@ -66,7 +66,7 @@ def start(command: str | Sequence[str], directory: Path, name: str | None = None
     """`command` is its words, or one line that is split as a shell would, with nothing expanded."""
     _require_a_person("start a terminal")
     argv = _words(command) if isinstance(command, str) else command
-    return _noted("terminal.started", terminal.start(_self_contained(argv), directory.expanduser(), os.environ, name))
+    return _noted("terminal.started", terminal.start(_self_contained(argv), expanded(directory), os.environ, name))
 
 
 def start_group(group: str, directory: Path) -> list[TerminalInfo]:
@@ -78,7 +78,7 @@ def start_group(group: str, directory: Path) -> list[TerminalInfo]:
         raise UsageError(f"{config_directory() / 'config.toml'} has no group '{group}'. {others}")
     running = {each.name for each in terminal.all_terminals() if each.status == "running" and each.group == group}
     wanted = {
-        name: (_words(member.command), directory.expanduser() / Path(member.directory).expanduser())
+        name: (_words(member.command), expanded(directory) / expanded(member.directory))
         for role, member in known[group].items()
         if (name := f"{group}-{role}") not in running
     }

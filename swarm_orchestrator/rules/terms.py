@@ -36,6 +36,8 @@ class Place(NamedTuple):
     real: Callable[[str], str] = str
     """Follows links."""
     exists: Callable[[str], bool] = lambda path: False
+    claimed: Sequence[str] = ()
+    """The worktrees of the agent's tasks, which are as much its own as `root`."""
 
     def around(self, path: str) -> "Place":
         """With the root of the agent's own worktree that holds `path`."""

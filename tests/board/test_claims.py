@@ -106,6 +106,8 @@ def test_an_agent_changes_only_what_is_its_own(notes, database, acting_as):
             attempt()
     with pytest.raises(UsageError, match="not a plain path"):
         board.edit_task(database, one, task.id, files=["../outside"])
+    with pytest.raises(UsageError, match="Write each one out"):
+        board.edit_task(database, one, task.id, files=["{a", "b}.py"])
     board.assign_task(database, "person", task.id, "two")
     with pytest.raises(UsageError, match="assigned to claude-two"):
         claims.claim_task(database, one, task.id, notes.root)

@@ -161,6 +161,13 @@ def test_agents_keep_out_of_each_others_worktrees_and_are_warned_of_shared_files
     assert [f"{theirs.name} is editing" in ours.hears("PreToolUse", **patch) for _ in range(2)] == [True, False]
 
 
+def test_a_claimed_worktree_is_the_agents_own_wherever_it_lies(session, database):
+    agent = session()
+    assert agent.decision("rm -r /srv/task-1/build") == "ask"
+    leases.acquire(database, "worktree", "/srv/task-1", agent.name)
+    assert [agent.decision(f"rm -r /srv/task-1{each}") for each in ("/dist", "")] == ["allow", "deny"]
+
+
 def test_budgets_warn_ask_and_stop(session, database, configure):
     configure("config.toml", "budget.daily = { warn = 1, ask = 3, stop = 7 }")
     agent = session("codex")
