@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from functools import lru_cache
 from itertools import pairwise
 from typing import NamedTuple, Self
 
@@ -20,10 +21,31 @@ class Secret(NamedTuple):
     """A certain secret refuses a patch. The others could be honest samples, and are only scrubbed from output."""
 
 
+class _Shape:
+    """A pattern that is compiled only for a text with one of its clues, since a hook scrubs little and exits."""
+
+    def __init__(self, pattern: str, flags: int = 0, clues: Iterable[str] = ()) -> None:
+        """Every match holds a clue, in lower case. By default that is the literal with which the pattern starts."""
+        self.pattern, self._flags = pattern, flags
+        self.clues = tuple(clues) or _literal_starts(pattern)
+
+    def finditer(self, text: str) -> Iterator[re.Match[str]]:
+        folded = _folded(text)
+        if any(clue in folded for clue in self.clues):
+            yield from re.finditer(self.pattern, text, self._flags)
+
+
+def _literal_starts(pattern: str) -> tuple[str, ...]:
+    start, choices, rest = re.findall(r"^([\w:/-]+)(?:\[(\w+)\](\w+))?", pattern.lower())[0]
+    return tuple(start + choice + rest for choice in choices or [""])
+
+
+_folded = lru_cache(maxsize=1)(str.lower)
+
 # Each pattern starts with a literal, which `re` finds quickly, and has nothing after an open-ended run to backtrack
 # for. Group 1 is the part that the issuer draws at random.
 _TOKEN_SHAPES = [
-    (kind, re.compile(pattern, re.ASCII))
+    (kind, _Shape(pattern, re.ASCII))
     for kind, pattern in (
         ("anthropic-key", r"sk-ant-[a-z]{2,8}\d\d-([\w-]{32,})"),
         ("openai-key", r"sk-(?:proj|svcacct|admin|None)-([\w-]{40,})"),
@@ -50,33 +72,35 @@ _TOKEN_SHAPES = [
 ]
 # Honest tests and docs are full of these, and they look exactly like live ones.
 _SAMPLE_SHAPES = [
-    ("stripe-test-key", re.compile(r"sk_test_[A-Za-z0-9]{24,}")),
-    ("jwt", re.compile(r"eyJ(?<![A-Za-z0-9]eyJ)[\w-]{8,2048}+\.eyJ[\w-]{8,}+\.[\w-]{16,}", re.ASCII)),
+    ("stripe-test-key", _Shape(r"sk_test_[A-Za-z0-9]{24,}")),
+    ("jwt", _Shape(r"eyJ(?<![A-Za-z0-9]eyJ)[\w-]{8,2048}+\.eyJ[\w-]{8,}+\.[\w-]{16,}", re.ASCII)),
 ]
 # What is left of a token once a test runner has abbreviated it, or a line or a stream has been cut.
 _ISSUERS = "|".join(dict.fromkeys(re.split(r"\((?!\?)", shape.pattern)[0] for _, shape in _TOKEN_SHAPES))
-_CUT_TOKEN = re.compile(rf"(?:{_ISSUERS})([\w-]{{8,128}}+)(?:\.\.\.[\w-]*|$)", re.ASCII | re.MULTILINE)
-_AFTER_A_CUT = re.compile(r"\.\.\.\]\n([\w+/=-]{8,})", re.ASCII)
-_CUT_URL_PASSWORD = re.compile(r"://[^\s/:@\"']{0,128}+:([^\s/@\"'.]{8,256}+)(?:\.\.\.|$)", re.MULTILINE)
+_ISSUERS_CLUES = [clue for _, shape in _TOKEN_SHAPES for clue in shape.clues]
+_CUT_TOKEN = _Shape(rf"(?:{_ISSUERS})([\w-]{{8,128}}+)(?:\.\.\.[\w-]*|$)", re.ASCII | re.MULTILINE, _ISSUERS_CLUES)
+_AFTER_A_CUT = _Shape(r"\.\.\.\]\n([\w+/=-]{8,})", re.ASCII, ["...]"])
+_CUT_URL_PASSWORD = _Shape(r"://[^\s/:@\"']{0,128}+:([^\s/@\"'.]{8,256}+)(?:\.\.\.|$)", re.MULTILINE)
 _SHORTEST_PIECE = 12
 _TOKEN_BOUNDARY = re.compile(r"(?:^|[^A-Za-z0-9]|\\[nrt]|\[[\d;]*m|%[0-9A-F]{2})\Z")
 
-_KEY_MARKER = re.compile(r"-----(BEGIN|END) [A-Z0-9 ]{0,24}PRIVATE KEY(?: BLOCK)?-----")
+_KEY_MARKER = _Shape(r"-----(BEGIN|END) [A-Z0-9 ]{0,24}PRIVATE KEY(?: BLOCK)?-----")
 _KEY_LINE = re.compile(r"(?<![A-Za-z0-9+/])[A-Za-z0-9+/]{40,}+={0,2}")
 # Between the lines of a key there can be diff prefixes, quotes, escaped newlines or a logger's margin.
 _KEY_BODY = re.compile(rf".{{0,200}}?({_KEY_LINE.pattern})(?:.{{0,60}}?{_KEY_LINE.pattern})*+", re.DOTALL)
 _CUT_KEY_LINE = re.compile(r"(?:(?:\\[nr]|[\s\"'-]){1,16}[A-Za-z0-9+/=]{16,})?")
 _LAST_KEY_LINE_ROOM = 160
 
-_URL_PASSWORD = re.compile(r"://[^\s/:@\"']{0,128}+:([^\s/@\"']{1,256}+)@([\w.-]{0,255})")
+_URL_PASSWORD = _Shape(r"://[^\s/:@\"']{0,128}+:([^\s/@\"']{1,256}+)@([\w.-]{0,255})")
 _UNREACHABLE_HOST = re.compile(r"^[^.]*$|^127\.|example|\.(?:test|invalid|local|localhost)$")
 _TEMPLATE = re.compile(r"[{<\[(]|^[$%*]|^(?:pass(?:word|wd)?|pwd?|secret|token)$", re.IGNORECASE)
 
-_ASSIGNMENT = re.compile(
+_ASSIGNMENT = _Shape(
     r"(?=[sSpPtTaAcC])(?P<name>(?i:secret|token|passw(?:or)?d|(?:api|access|account|private)[_-]?key|credential"
     r"|authorization)[\w-]{0,24}+)[\\\"'\]]{0,3}+ {0,8}+(?:: ?str ?=|:=|=>|[:=]) {0,8}+[\\\"']{0,2}+"
     r"(?:(?i:bearer|basic|token) )?(?P<value>[\w+/=.~!@#%^&*-]{12,})",
     re.ASCII,
+    ["secret", "token", "passw", "key", "credential", "authorization"],
 )
 _AWS_SECRET_NAME = re.compile(r"secret_?access_?key", re.IGNORECASE)
 _AWS_SECRET_LENGTH = 40

@@ -81,9 +81,10 @@ def _is_of_the_system(path: str, place: Place) -> bool:
 
 
 def is_scratch(path: str, place: Place) -> bool:
-    if any(is_within(path, f"{place.home}/{each}") for each in CACHES) or is_within(path, "/var/lib/apt/lists"):
-        return True
-    # A home or a repository may itself lie in a temporary directory.
+    """A repository or a home may itself lie in a cache or a temporary directory."""
     repositories = (place.repository, place.root) if place.repository else ()
-    is_kept = is_within(path, place.home) or any(is_within(path, each) for each in repositories)
-    return not is_kept and any(is_within(path, each) for each in TEMPORARY)
+    if any(is_within(path, each) for each in repositories if not is_within(place.home, each)):
+        return False
+    if is_within(path, place.home) and place.home != "/":
+        return any(is_within(path, f"{place.home}/{each}") for each in CACHES)
+    return any(is_within(path, each) for each in (*TEMPORARY, "/var/lib/apt/lists"))
