@@ -22,7 +22,7 @@ ANSWER = (
 WHERE = "Put tests where the project's test command finds them, in an existing file if need be, and finish again."
 SHORTFALLS = {
     NOT_REPRODUCED: f"No new test fails, so the bug is not shown. Make one fail because of it. {WHERE}",
-    NOT_A_TEST: f"The failure has to come from a new test alone. Undo your changes to other code. {WHERE}",
+    NOT_A_TEST: f"Your change has to be tests alone. Undo your edits to other code. {WHERE}",
     NOT_RUN: f"The project's suite ran no new test, so yours show nothing. {WHERE}",
 }
 ONLY_THE_NEW = "Only your new test may fail, and nothing else may be refused."

@@ -98,7 +98,7 @@ class RealHands:
         if task.judgement.verdict == NOT_REPRODUCED:
             return "No new test failed, so the bug is not shown. Describe how to bring it about."
         if task.judgement.verdict == NOT_A_TEST:
-            return "Its change was not a test alone, so the bug is not shown. Describe how to bring it about."
+            return "It was to add only tests, and changed other files. Read its patch, then reword the request."
         if task.judgement.verdict == NOT_RUN:
             return "The project's suite ran none of its tests. Check which files the test command collects."
         if task.judgement.verdict == "refused":

@@ -19,7 +19,7 @@ from swarm_orchestrator.controller.history import assessment_of, failure_of, fin
 from swarm_orchestrator.controller.state import GOAL, Proposal, State, TaskState
 from swarm_orchestrator.evidence.journal import Journal
 from swarm_orchestrator.gates.bench import Bench
-from swarm_orchestrator.gates.candidate import Candidate, read_candidate
+from swarm_orchestrator.gates.candidate import Candidate, FileChange, read_candidate
 from swarm_orchestrator.gates.custom.command import TEST_PATH
 from swarm_orchestrator.gates.file_kinds import is_code
 from swarm_orchestrator.gates.judge import judge, propose
@@ -132,6 +132,10 @@ class Integrator:
             verdict, kinds = _as_a_reproduction(assessment, measured, candidate), kinds - {"new-failure"}
         elif own and own.is_a_tester and verdict in DELIVERABLE and _ran_nothing_new(measured):
             verdict = NOT_RUN
+        elif own and own.is_a_tester and verdict in DELIVERABLE:
+            # Nobody reviews a tester's change. A test that passes names no file, and Rust's lie beside the code.
+            inline = {path for path in candidate.paths if path.endswith(".rs")}
+            verdict = NOT_A_TEST if _edits_code(_beside_tests(candidate, inline)) else verdict
         self.journal.record(
             "candidate.assessed",
             task=task,
@@ -174,8 +178,16 @@ def _as_a_reproduction(assessment: Assessment, measured: Sequence[Event], candid
 def _is_only_tests(candidate: Candidate, measured: Sequence[Event]) -> bool:
     """Breaking the code makes a test fail too. Some languages keep a test in the file that it tests."""
     holding = {test["path"] for gate in measured for test in gate.get("tests", ())}
-    others = [each for each in candidate.changes if each.path not in holding and not TEST_PATH.search(each.path)]
-    return len(others) < len(candidate.changes) and not any(each.before and is_code(each.old_path) for each in others)
+    others = _beside_tests(candidate, holding)
+    return len(others) < len(candidate.changes) and not _edits_code(others)
+
+
+def _beside_tests(candidate: Candidate, holding_tests: set[str]) -> list[FileChange]:
+    return [each for each in candidate.changes if each.path not in holding_tests and not TEST_PATH.search(each.path)]
+
+
+def _edits_code(changes: Sequence[FileChange]) -> bool:
+    return any(each.before and is_code(each.old_path) for each in changes)
 
 
 def _still_marked(candidate: Candidate) -> list[str]:

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from swarm_orchestrator.base.config import Settings
 from swarm_orchestrator.base.errors import UsageError
@@ -35,7 +36,7 @@ def revise(request: RunRequest, info: RunInfo, feedback: str) -> Result:
     sequel = _sequel(info, earlier, repository)
 
     said = [result["summary"], *(f"{each['id']}: {each['summary']}" for each in result["tasks"] if each["summary"])]
-    findings = [f"- {each['message']}" for each in result["findings"] if each["severity"] != "gap"][:MAX_FINDINGS]
+    findings = [_told(each) for each in result["findings"] if each["severity"] != "gap"][:MAX_FINDINGS]
     prompt = "\n\n".join(
         [
             f"Revise the change that is in your files, as the user asks:\n{feedback}",
@@ -54,6 +55,11 @@ def revise(request: RunRequest, info: RunInfo, feedback: str) -> Result:
     job = replace(earlier, plan=revised(plan, task, settled, notes.outputs if notes else {}), sequel=sequel)
     with new_sitting(request, subject, job, Options(), title=feedback) as sitting:
         return sitting.conduct()
+
+
+def _told(finding: dict[str, Any]) -> str:
+    """An objection's message only points to the reviewer's words."""
+    return f"- {finding['message']}" + f"\n{finding['detail']}" * (finding["kind"] == "objection")
 
 
 def _sequel(info: RunInfo, earlier: Job, repository: Repository) -> Sequel:

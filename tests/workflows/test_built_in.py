@@ -125,7 +125,7 @@ def test_a_testers_tests_must_run_and_a_failing_one_gets_a_repair(tmp_path):
     project.write({"plan.toml": 'goal = "Pad"\n[[task]]\nid = "pad"\nprompt = "Pad."\nfiles = ["NOTES.md"]\n'})
     cast = Cast(
         engineer=[writes("NOTES.md", "Padded."), turn(DECLARE, edit("shop/prices.py", BUG, FIX), done())],
-        reviewer=[APPROVES],
+        reviewer=[APPROVES, APPROVES],
         qa=[
             turn(("write", {"path": "tests/acceptance.py", "content": test}), done()),
             turn(("move", {"path": "tests/acceptance.py", "to": "tests/test_acceptance.py"}), done()),
@@ -144,12 +144,14 @@ def test_a_testers_tests_must_run_and_a_failing_one_gets_a_repair(tmp_path):
 def test_feature_plans_and_builds_and_an_objection_that_stands_needs_review(notes):
     cast = Cast(
         planner=[submit(planned("a"), planned("b", ["a"]))],
-        engineer=[writes("a.txt", "a"), writes("b.txt", "b"), turn(blocked("The reviewer is wrong."))],
+        engineer=[writes("a.txt", "a"), writes("b.txt", "b"), *[turn(blocked("The reviewer is wrong."))] * 2],
         reviewer=[turn(blocked("b.txt:1 says too little."))],
     )
     with cast:
         outcome = notes.swarm("run", "--workflow", "feature", "Write a and b", *cast.flags)
+        notes.swarm("revise", outcome.json["run"], "Do as the reviewer says")
 
+    assert "says too little" in cast.heard["engineer"][-1] and "still to do" not in cast.heard["engineer"][-1]
     assert (outcome.code, notes.verified(outcome)["verdict"], len(notes.subjects(outcome))) == (3, "needs-review", 2)
     assert (outcome.finding("objection")["path"], outcome.finding("objection")["detail"]) == (
         "b.txt",

@@ -3,10 +3,12 @@
 import signal
 from pathlib import Path
 
-from tests.goal.notes import statuses
+from tests.goal.notes import statuses, task
 from tests.goal.test_resume import wait_for
 from tests.review.records import call
 from tests.support.projects import finish, start_swarm
+from tests.support.turns import shell, turn
+from tests.workflows.cast import APPROVES, Cast, done, writes
 
 FLOW = """
 step = [
@@ -73,6 +75,19 @@ def test_breaking_the_code_does_not_reproduce_a_bug(notes):
         None,
         2,
     )
+
+
+def test_a_tester_cannot_slip_a_change_to_the_code_past_the_reviewer(notes):
+    notes.write({"app.py": "x = 1\n"}).commit()
+    (notes.outside / "tasks.toml").write_text('goal = "G"\n' + task("a"))
+    first, then = "echo x = 2 > app.py", "echo x = 1 > app.py; echo true > a_test.sh"
+    edits = [turn(("declare", {"files": ["app.py", "a_test.sh"]}), shell(each), done()) for each in (first, then)]
+    with Cast(engineer=[writes("a.txt", "a")], reviewer=[APPROVES], qa=edits) as cast:
+        outcome = notes.swarm(
+            "run", "--workflow", "spec", "--plan", "../tasks.toml", "--isolation", "none", *cast.flags
+        )
+
+    assert (outcome.verdict, notes.file(outcome, "app.py")) == ("accepted", "x = 1")
 
 
 def test_only_a_last_line_answers_and_a_revision_meets_the_workflows_steps_again(notes):
