@@ -85,6 +85,10 @@ class Station:
         except UsageError as error:
             # What this machine lacks is no mistake of the sender's.
             raise SwarmError(str(error)) from None
+        can_connect = settings.allow_network or not sandbox.probes.get("no-host-tcp")
+        if can_connect and settings.isolation != "none" and not self.scheduler.certificates:
+            cause = "Judged code could reach the scheduler from this sandbox, and run anything through it."
+            raise SwarmError(f"{cause} Start the cluster on tls://, with --cluster-tls.")
         sandbox.hide(self.scheduler.secrets)
         return sandbox
 

@@ -129,6 +129,9 @@ def test_a_cluster_through_its_life(tmp_path, home):
         assert lacking.code == 4 and "On the worker new" in lacking.json["causes"][0]
         assert lacking.json["answers"]["executionTrust"] == "restricted"
 
+        exposed = project.swarm(*good, "--allow-network", *farm.flags)
+        assert exposed.code == 4 and "could reach the scheduler" in exposed.out + exposed.err
+
         client = start_swarm(*good, "--gate", "tests=sleep 600", *farm.flags, cwd=project.root)
         _, commands = farm.running("sleep 600")
         client.send_signal(signal.SIGINT)
