@@ -105,8 +105,9 @@ def _among_neighbours(visit: Visit) -> Place:
     """Another agent's worktree is one that it has leased, or a linked one in which it was lately at work."""
     place, database = visit.place, visit.database
     recent = agents.seen_since(database, time.time() - leases.CLAIM_SECONDS)
-    # A cleared conversation goes on in the same process under a new name.
-    ours = {visit.name, PERSON, *(each.name for each in recent if each.pid and each.pid == visit.agent.pid)}
+    # A cleared conversation goes on in the same process under a new name. Codex has all its sessions in one.
+    own_pid = None if visit.agent.program == "codex" else visit.agent.pid
+    ours = {visit.name, PERSON, *(each.name for each in recent if each.pid and each.pid == own_pid)}
     running = {each.name: each for each in recent if each.activity != "ended" and each.name not in ours}
     worktrees: dict[str, str] = {}
     for agent in running.values():

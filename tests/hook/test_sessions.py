@@ -168,6 +168,13 @@ def test_a_claimed_worktree_is_the_agents_own_wherever_it_lies(session, database
     assert [agent.decision(f"rm -r /srv/task-1{each}") for each in ("/dist", "")] == ["allow", "deny"]
 
 
+def test_codex_sessions_in_one_process_keep_out_of_each_others_worktrees(session, database):
+    for id in ("one", "two"):
+        agents.seen(database, "codex", id, "working", pid=os.getpid())
+    leases.acquire(database, "worktree", "/srv/task-1", "codex-two")
+    assert [session("codex", id).decision("touch /srv/task-1/a") for id in ("one", "two")] == ["deny", "allow"]
+
+
 def test_budgets_warn_ask_and_stop(session, database, configure):
     configure("config.toml", "budget.daily = { warn = 1, ask = 3, stop = 7 }")
     agent = session("codex")
