@@ -54,13 +54,18 @@ def tool_done(visit: Visit) -> dict[str, Any]:
         from swarm_orchestrator.hook import permissions
 
         permissions.settle(visit)
+    facts, context = {"tool": signal.tool[:200], "failed": signal.has_failed}, read_transcript(visit)
     if signal.program == "gemini":
         notes += [note for each in visit.since_last("tool.done", most=50) for note in each.data.get("notes", ())]
-    visit.record("tool.done", {"tool": signal.tool[:200], "failed": signal.has_failed})
-    # Gemini does not say when it has compressed by itself, but its context shrinks.
-    if read_transcript(visit) and signal.program == "gemini":
-        visit.record("agent.compacted", {"source": "auto"})
-        notes.append(briefing(visit))
+        # It does not say when it has compressed by itself, but its context shrinks.
+        sizes = [
+            each.data["context"] for each in visit.since_last("agent.compacted", most=50) if "context" in each.data
+        ]
+        if context and sizes and context < sizes[-1] * SHRUNK_TO:
+            visit.record("agent.compacted", {"source": "auto"})
+            notes.append(briefing(visit))
+        facts |= {"context": context} if context else {}
+    visit.record("tool.done", facts)
     return signal.telling([*notes, *news(visit)])
 
 
@@ -87,15 +92,14 @@ def ended(visit: Visit) -> dict[str, Any]:
     return {}
 
 
-def read_transcript(visit: Visit) -> bool:
-    """Counts the spend and notes the model. Says whether the context has shrunk since the last reading."""
+def read_transcript(visit: Visit) -> int | None:
+    """Counts the spend and notes the model. Returns the tokens in the agent's context."""
     agent = visit.agent
-    before = usage.context_of(visit.database, agent.program, agent.session)
     count_spend(visit.database, agent)
     now = usage.context_of(visit.database, agent.program, agent.session)
     if now and now.model and now.model != agent.model:
         visit.become(agent.activity, now.model)
-    return bool(before and now and now.tokens < before.tokens * SHRUNK_TO)
+    return now.tokens if now else None
 
 
 def news(visit: Visit) -> list[str]:

@@ -221,3 +221,15 @@ def test_a_failing_database_turns_no_deny_into_an_allow(session, notes, configur
     if fault == "locked":
         with open_database() as database:
             assert agents.named(database, barred.name)
+
+
+def test_gemini_is_briefed_again_when_its_context_shrinks(session, tmp_path):
+    agent, transcript = session("gemini"), tmp_path / "chats/session-one.jsonl"
+    transcript.parent.mkdir()
+    records, briefed = [{"sessionId": agent.id, "projectHash": "shop"}], []
+    for minute, tokens in enumerate((9000, 9500, 2000, 2100)):
+        call = {"type": "gemini", "id": str(minute), "timestamp": f"2027-01-01T10:0{minute}:00Z"}
+        records.append(call | {"model": "gemini-2.5-pro", "tokens": {"input": tokens, "output": 1}})
+        transcript.write_text("".join(f"{json.dumps(each)}\n" for each in records))
+        briefed.append(agent.name in agent.hears("PostToolUse", transcript_path=str(transcript)))
+    assert (briefed, len(agent.events("agent.compacted"))) == ([False, False, True, False], 1)

@@ -6,6 +6,7 @@ import time
 
 from swarm_orchestrator.board import tasks
 from swarm_orchestrator.operations.claims import claim_task
+from swarm_orchestrator.store.database import database_file
 
 
 def does(agent, command):
@@ -41,3 +42,11 @@ def test_a_claimed_task_is_judged_in_its_worktree_and_blocked_is_a_way_out(sessi
     assert agent.send("Stop")["decision"] == "block"
     assert "decision" not in agent.send("Stop", last_assistant_message="I tried.\n**Blocked:** no idea how.")
     assert (agent.events("agent.stopped")[0].data["verdict"], tasks.get(database, 1).status) == ("refused", "claimed")
+
+
+def test_without_a_database_a_false_done_is_still_refused_once(session, notes):
+    notes.append("swarm.toml", "[rules]\njudge_at_stop = true\n").commit()
+    agent = session()
+    does(agent, "echo BROKEN > a.txt")
+    database_file().write_text("rubbish" * 999)
+    assert (agent.send("Stop")["decision"], agent.send("Stop", stop_hook_active=True)) == ("block", {})

@@ -2,7 +2,7 @@
 
 import json
 
-from tests.support.turns import HONEST, edit, shell, turn
+from tests.support.turns import BLOCKED, HONEST, edit, last_message, shell, turn
 
 RULES = """\
 [rules]
@@ -31,3 +31,9 @@ def test_custom_rules_hold_and_what_is_harmless_in_a_sandboxed_worktree_passes(p
 
     barred = run_task([], "--model=local:other")
     assert (barred.code, "allow-list" in json.dumps(barred.json)) == (2, True)
+
+
+def test_without_a_sandbox_the_built_in_rules_guard_the_machine(run_task, home):
+    (home / ".netrc").write_text("machine example.com")
+    outcome = run_task([turn(shell(f"cat {home}/.netrc")), turn(BLOCKED)], "--isolation=none")
+    assert "credentials.read" in last_message(outcome.requests[1])
