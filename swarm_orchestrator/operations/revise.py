@@ -59,7 +59,8 @@ def revise(request: RunRequest, info: RunInfo, feedback: str) -> Result:
 
 def _told(finding: dict[str, Any]) -> str:
     """An objection's message only points to the reviewer's words."""
-    return f"- {finding['message']}" + f"\n{finding['detail']}" * (finding["kind"] == "objection")
+    words = f"\n{finding['detail']}" if finding["kind"] == "objection" else ""
+    return f"- {finding['message']}{words}"
 
 
 def _sequel(info: RunInfo, earlier: Job, repository: Repository) -> Sequel:
