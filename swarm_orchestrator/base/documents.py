@@ -19,9 +19,11 @@ def read_text(data: bytes, name: str, limit: int) -> str:
     if len(data) > limit:
         raise UsageError(f"{name} is larger than the limit of {limit:,} bytes.")
     try:
-        return data.decode("utf-16" if data.startswith(UTF16_MARKS) else "utf-8-sig").replace("\r\n", "\n")
+        text = data.decode("utf-16" if data.startswith(UTF16_MARKS) else "utf-8-sig")
     except UnicodeDecodeError:
         raise UsageError(f"{name} is not UTF-8 text. Save it as UTF-8.") from None
+    # Among other line endings, a lone CR could hide a setting in what looks like a comment.
+    return text.replace("\r\n" if "\n" in text else "\r", "\n")
 
 
 def read_toml(data: bytes, name: str, limit: int = MAX_SETTINGS_BYTES) -> dict[str, Any]:

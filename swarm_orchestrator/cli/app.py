@@ -148,9 +148,11 @@ def _is_on_a_terminal() -> bool:
 def _fail(error: SwarmError, arguments: list[str]) -> int:
     import json
 
+    from swarm_orchestrator.cli.screen import reader_may_leave
     from swarm_verify import printable
 
-    print("swarm:", printable(str(error), keep="\n"), file=sys.stderr)
+    with reader_may_leave(sys.stderr):
+        print("swarm:", printable(str(error), keep="\n"), file=sys.stderr, flush=True)
     if "--json" in arguments:
         print(json.dumps({"schema": "swarm.error/1", "error": str(error), "exitCode": error.exit_code}))
     return error.exit_code

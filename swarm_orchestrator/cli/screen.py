@@ -2,6 +2,7 @@
 
 import errno
 import os
+import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -12,11 +13,14 @@ from swarm_verify import printable
 
 @contextmanager
 def reader_may_leave(stream: TextIO) -> Iterator[None]:
-    """A closed pipe or terminal costs the rest of the output, and neither the work nor the exit code."""
+    """A closed pipe or terminal costs the rest of the output, and neither the work nor the exit code.
+
+    So does a log of the progress that has no more room.
+    """
     try:
         yield
     except OSError as error:
-        if error.errno not in (errno.EPIPE, errno.EIO):
+        if error.errno not in (errno.EPIPE, errno.EIO) and stream is not sys.stderr:
             raise
         with Path(os.devnull).open("wb") as nowhere:
             os.dup2(nowhere.fileno(), stream.fileno())

@@ -1,16 +1,20 @@
 """Through the real command: a clear message, a true verdict, and nothing lost or left behind."""
 
+import json
 import os
 import signal
 import sqlite3
 import subprocess
 import sys
 from contextlib import closing
+from pathlib import Path
 
 import pytest
 
 from swarm_orchestrator.base.directories import config_directory
 from swarm_orchestrator.cli import app
+from swarm_orchestrator.gates.suite import base_cache
+from swarm_orchestrator.gates.suite.protocol import Case, SuiteRun
 from swarm_orchestrator.store.database import database_file
 from tests.support.model_server import ModelServer, cut, stall, status
 from tests.support.projects import finish, judged, shop, start_swarm
@@ -61,6 +65,27 @@ def test_a_test_that_fails_for_lack_of_room_hides_no_failure_then_or_later(tmp_p
 
     assert (tight.code, "No space left on device" in tight.json["error"]) == (4, True)
     assert (roomy.code, roomy.kinds("refuse")) == (1, {"new-failure"})
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="It writes to /dev/full")
+def test_a_full_log_costs_no_verdict_and_a_result_that_is_not_written_is_no_pass(notes):
+    def into_a_full_disk(stream, *arguments):
+        with Path("/dev/full").open("wb") as full:
+            streams = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, stream: full}
+            return subprocess.run([sys.executable, "-m", "swarm_orchestrator", *arguments], cwd=notes.root, **streams)
+
+    done = into_a_full_disk("stderr", *WRITE)
+    checked = into_a_full_disk("stdout", "verify", json.loads(done.stdout)["bundle"])
+
+    assert (done.returncode, checked.returncode) == (0, 4)
+    assert checked.stderr == b"swarm: The output was not written: No space left on device.\n"
+
+
+@pytest.mark.parametrize("was_ended", [False, True])
+def test_a_base_whose_test_hung_or_was_killed_is_measured_again(was_ended):
+    base_cache.store("key", SuiteRun({"t": Case("t", ("failed",), "t.py", ended_the_run=was_ended)}))
+
+    assert (base_cache.load("key") is None) == was_ended
 
 
 def test_a_server_that_breaks_off_errs_and_stalls_costs_no_edit(notes, leftovers):

@@ -150,6 +150,12 @@ def test_a_file_saved_on_windows_is_the_same_file(save):
     assert read_patch(save(MAIL)).steps == read_patch(MAIL.encode()).steps
 
 
+def test_a_lone_cr_ends_a_line_only_where_nothing_else_does():
+    assert load_settings({}, b"# A comment\rattempts = 2\r").attempts == 2
+    with pytest.raises(UsageError, match="not valid TOML"):
+        load_settings({}, b"# A comment\rattempts = 2\n")
+
+
 @given(LINES, LINES, st.integers(0, 3), st.sampled_from(SAVED))
 def test_the_hunks_of_a_diff_turn_the_old_file_into_the_new(old, new, context, save):
     new.append("last\n")

@@ -42,7 +42,7 @@ def load(key: str) -> SuiteRun | None:
 def store(key: str, run: SuiteRun) -> None:
     """A cache that cannot be written costs time, never a verdict."""
     # A test that hung or was killed may have met a busy machine, and would hide a new failure while it is kept.
-    if run.problem or run.had_additions or any(case.ended_the_run for case in run.cases.values()):
+    if run.problem or run.had_additions or any(case.ended_the_run or case.hung for case in run.cases.values()):
         return
     with contextlib.suppress(OSError, ValueError):
         directory = private_directory(_path(key).parent)
