@@ -8,6 +8,7 @@ from swarm_orchestrator.system.git import Git
 
 # As a binary patch this is 250 MB, which a bundle can just hold.
 MAX_CHANGE_BYTES = 200_000_000
+FILE_MODES = ("100", "120")
 
 
 def check_depth(paths: Iterable[str]) -> None:
@@ -31,9 +32,11 @@ def bounded_patch(git: Git, *diff: str) -> bytes:
     """`diff` is a plumbing command with its arguments. A file counts before and after, unless it only moves."""
     fields, blobs = iter(git.records(diff[0], "-z", "-M100%", *diff[1:])), []
     for header, path in zip(fields, fields, strict=False):
-        *_, old, new, status = header.split()
+        old_mode, new_mode, old, new, status = header[1:].split()
         path = next(fields) if status.startswith("R") else path
-        blobs += [(path, id) for id in (old, new) if old != new]
+        # Asked for a submodule's commit or for nothing, a partial clone would go to its remote.
+        sides = (id for mode, id in ((old_mode, old), (new_mode, new)) if mode.startswith(FILE_MODES))
+        blobs += [(path, id) for id in sides if old != new]
     asked = "".join(f"{id}\n" for _, id in blobs).encode()
     answers = git.run("cat-file", "--batch-check=%(objectsize)", stdin=asked).splitlines() if blobs else []
     sizes = {path: 0 for path, _ in blobs}

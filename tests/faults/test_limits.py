@@ -16,6 +16,7 @@ from swarm_orchestrator.base.errors import UsageError
 from swarm_orchestrator.controller.plan import Plan, Task, validate
 from swarm_orchestrator.system.clone import remove_tree
 from swarm_orchestrator.system.patches import read_patch
+from swarm_orchestrator.system.repository import Repository
 from tests.evidence.samples import sealed, sign_again
 from tests.support.projects import finish, start_swarm
 
@@ -66,7 +67,11 @@ def test_a_change_past_the_limit_names_its_largest_file(notes, leftovers):
     staged = capped("gates", "--staged", cwd=notes.root)
     notes.git("commit", "--quiet", "-m", "Add data")
     committed = capped("ci", "--base", "HEAD~", "--head", "HEAD", cwd=notes.root)
+    for number in range(10):
+        notes.git("update-index", "--add", "--cacheinfo", f"100644,{blob},moved/{number}.bin")
+        notes.git("update-index", "--force-remove", f"{number}.bin")
 
+    assert Repository.discover(notes.root).staged_patch("HEAD").count(b"rename to moved/") == 10
     assert [each.code for each in (untracked, staged, committed)] == [2, 2, 2]
     assert "limit of 200 MB. The largest is data.bin (5,000 MB)" in untracked.err
     assert all("0.bin (21 MB)" in each.err for each in (staged, committed))
