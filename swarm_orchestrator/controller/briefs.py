@@ -67,7 +67,8 @@ def for_reviewer(plan: Plan, notes: Notes, state: State, id: str) -> list[str]:
     own, task = plan.task(id), state.tasks.get(id)
     parts = [f"Request:\n{plan.goal}", *outputs_of(plan.before(own) if own else plan.tasks, notes)]
     if own and own.prompt != plan.goal:
-        parts.append(f"This change is one task of that, and others do the rest:\n{own.prompt.strip()}")
+        has_company = any(each.manner.kind == "change" and each is not own for each in plan.tasks)
+        parts.append(f"This change's task{', while others do the rest' * has_company}:\n{own.prompt.strip()}")
     if task and task.proposal:
         return [*parts, f"Its author says:\n{notes.summary(task.proposal.rounds)}"]
     done = (each.proposal for each in state.tasks.values() if each.outcome == "landed" and each.proposal)

@@ -116,8 +116,9 @@ def is_free(task: TaskState, state: State) -> bool:
 
 
 def awaits_work(state: State) -> bool:
-    """Is a worker of the plan yet to begin? Until then, the change is not all that was asked for."""
-    return any(task.phase == "waiting" and task.manner.kind in ("change", "each") for task in state.tasks.values())
+    """Is a step that writes yet to begin? Until then, the change is not all that was asked for."""
+    waiting = (task for task in state.tasks.values() if task.phase == "waiting")
+    return any(task.manner.kind in ("change", "each") or task.files for task in waiting)
 
 
 def _writes(task: TaskState) -> bool:
@@ -222,6 +223,8 @@ def _on_the_whole(state: State, limits: Limits, gate: TaskState | None, is_whole
     """The change so far is judged at a workflow's gate step, and always at the end."""
     goal, review = state.goal, state.goal_review
     if goal is None or state.goal_at != state.head or (gate and gate.id not in goal.steps):
+        return Step("judge-goal")
+    if is_whole and goal.is_early:
         return Step("judge-goal")
     if not (is_whole or gate):
         return None

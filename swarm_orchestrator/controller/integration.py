@@ -79,11 +79,8 @@ class Integrator:
             for step in plan.tasks
             if step.manner.command and step.id in _gate_steps(state)
         }
-        is_early = awaits_work(state) and any(
-            task.manner.kind == "gate" and is_free(task, state) for task in state.tasks.values()
-        )
         further = [OnTheWhole(gate, whole) for gate in self.lineup.further_gates(commands)]
-        return [*further, *([] if is_early else self.checks.gates(whole))]
+        return [*further, *([] if _is_early(state) else self.checks.gates(whole))]
 
     def propose(self, state: State, task: str, candidate: Candidate, proposal: Proposal | None, status: str) -> None:
         authorship: dict[str, object] = {
@@ -145,10 +142,15 @@ class Integrator:
             verdict=verdict,
             failure=failure_of(assessment),
             kinds=sorted(kinds),
-            **({"steps": _gate_steps(state)} if task == GOAL else {}),
+            **({"steps": _gate_steps(state), "early": _is_early(state)} if task == GOAL else {}),
             testable_gaps=len(testable_gaps(assessment)),
             pinned=sum(len(gate.get("pinned", ())) for gate in measured),
         )
+
+
+def _is_early(state: State) -> bool:
+    gates = (task for task in state.tasks.values() if task.manner.kind == "gate")
+    return any(is_free(task, state) for task in gates) and awaits_work(state)
 
 
 def _gate_steps(state: State) -> list[str]:

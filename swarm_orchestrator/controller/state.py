@@ -45,6 +45,8 @@ class Judgement:
     """How many added lines the tests run, plus how many mutants they kill."""
     steps: tuple[str, ...] = ()
     """The gate steps that it stands for."""
+    is_early: bool = False
+    """Steps that write were still to come, so the checks were left out."""
 
 
 @dataclass(frozen=True)
@@ -286,7 +288,9 @@ def _judgement(event: Event) -> Judgement:
     measured = tuple(event.get("kinds", ())), tuple(event.get("paths", ()))
     depth = event.get("testable_gaps", 0), event.get("pinned", 0)
     what = event["verdict"], event["onto"], event["tree"], event["failure"]
-    return Judgement(*what, event.get("candidate"), *measured, *depth, tuple(event.get("steps", ())))
+    return Judgement(
+        *what, event.get("candidate"), *measured, *depth, tuple(event.get("steps", ())), event.get("early", False)
+    )
 
 
 def _review(before: Review, event: Event) -> Review:

@@ -57,7 +57,7 @@ class Server:
         return [each.laddr for each in self.process.net_connections() if each.status == psutil.CONN_LISTEN]
 
     def job_files(self):
-        return list(self.home.glob("**/swarm/cluster/*/*"))
+        return list(self.home.glob(".local/state/swarm/cluster/*/*"))
 
     def stop(self):
         if self.process.poll() is None:

@@ -95,6 +95,14 @@ def test_a_gate_step_must_pass_even_if_it_failed_on_the_base(team):
     assert (statuses(outcome)["stamped"], statuses(outcome)["sign-off"]) == ("refused", "not-started")
 
 
+def test_the_oracle_waits_for_the_last_step_that_writes_and_runs_even_if_that_writes_nothing(notes):
+    first = '[[step]]\nid = "first"\nkind = "gate"\nretries = 0\n'
+    later = '[[step]]\nid = "write"\nkind = "command"\nneeds = "first"\nfiles = "a.txt"\nrun = "$SWARM_REQUEST"\n'
+    notes.write({"../late.toml": first + later})
+    late = "run", "--workflow", "../late.toml", "--json", "--oracle", "test -e a.txt"
+    assert [notes.swarm(*late, command).verdict for command in ("touch a.txt", "true")] == ["accepted", "refused"]
+
+
 STEP = '[[step]]\nid = "a"\nkind = "agent"\n'
 MISTAKES = {
     STEP + 'promt = "x"': "4: unknown key `promt`. Did you mean `prompt`?",
