@@ -15,7 +15,10 @@ from tests.support.offline import URL, offline
 QUIET = {"general": {"enableAutoUpdate": False}, "privacy": {"usageStatisticsEnabled": False}}
 SETTINGS = {
     "claude": json.dumps({"env": {"ANTHROPIC_BASE_URL": URL, "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1"}}),
-    "codex": CODEX.partition("[mcp_servers")[0] + "[features]\nplugins = false\napps = false\n",
+    # Else it goes on without a server that is still starting, and the scripted model calls it at once.
+    "codex": "mcp_optional_startup_grace_ms = 60000\n"
+    + CODEX.partition("[mcp_servers")[0]
+    + "[features]\nplugins = false\napps = false\n",
     "gemini": "// Mine\n" + json.dumps({"security": {"auth": {"selectedType": "gemini-api-key"}}, **QUIET}),
 }
 ARGUMENTS = {

@@ -12,7 +12,7 @@ from swarm_orchestrator.connectors.agent_settings.entries import SERVER, Entry, 
 from swarm_orchestrator.workers.agents.adapter import users_directory, users_settings
 from swarm_orchestrator.workers.agents.gemini import json_with_comments
 
-GATES_SECONDS, PROMPT_SECONDS = 3600, 86_400
+START_SECONDS, GATES_SECONDS, PROMPT_SECONDS = 60, 3600, 86_400
 SHARED_EVENTS = ("SessionStart", "UserPromptSubmit", "PreToolUse", "PostToolUse", "SessionEnd")
 GEMINI_EVENTS = ("SessionStart", "BeforeAgent", "BeforeTool", "AfterTool", "Notification", "PreCompress", "SessionEnd")
 # Codex starts a server with little else in its environment.
@@ -67,7 +67,8 @@ def _codex(server: dict[str, Sequence[str]]) -> AgentProgram:
     directory = users_directory("CODEX_HOME", ".codex")
     hooks, config = directory / "hooks.json", directory / "config.toml"
     events = dict.fromkeys((*SHARED_EVENTS, "PermissionRequest")) | {"Stop": GATES_SECONDS}
-    more = {"env_vars": PASSED_ON, "default_tools_approval_mode": "approve", "tool_timeout_sec": GATES_SECONDS}
+    more = {"env_vars": PASSED_ON, "default_tools_approval_mode": "approve"}
+    limits = {"startup_timeout_sec": START_SECONDS, "tool_timeout_sec": GATES_SECONDS}
 
     def obstacle() -> str | None:
         settings = users_settings(config, tomllib.loads)
@@ -79,7 +80,7 @@ def _codex(server: dict[str, Sequence[str]]) -> AgentProgram:
             None if trusted >= len(events) else "Codex skips hooks until you trust them. It asks when it next starts."
         )
 
-    needed: list[Entry] = [Hooks(hooks, "codex", launcher(), events), TomlServer(config, {**server, **more})]
+    needed: list[Entry] = [Hooks(hooks, "codex", launcher(), events), TomlServer(config, {**server, **more, **limits})]
     return AgentProgram("codex", directory, needed, None, obstacle)
 
 
