@@ -131,14 +131,26 @@ def main(arguments: list[str]) -> int:
     except SwarmError as error:
         return _fail(error, arguments)
     except OSError as error:
-        where = f" ({error.filename})" if error.filename else ""
-        return _fail(SwarmError(f"{error.strerror or error}{where}. Put that right and run this again."), arguments)
+        return _fail(SwarmError(_in_words(error)), arguments)
     except MemoryError:
         return _fail(SwarmError("Swarm ran out of memory. Give it more, or a smaller change."), arguments)
     except Exception as error:
         # Left to Python, the exit code would be 1, which says that the change was refused.
         sys.excepthook(type(error), error, error.__traceback__)
         return _fail(SwarmError(f"This is a fault in Swarm, and no verdict: {type(error).__name__}."), arguments)
+
+
+def _in_words(error: OSError) -> str:
+    import errno
+
+    from swarm_orchestrator.base.directories import cache_directory, state_directory
+    from swarm_orchestrator.system.disks import full_disk, is_full
+
+    # A write that fails does not name its file.
+    if error.errno == errno.ENOSPC and (place := error.filename or full_disk([state_directory(), cache_directory()])):
+        return is_full(place)
+    where = f" ({error.filename})" if error.filename else ""
+    return f"{error.strerror or error}{where}. Put that right and run this again."
 
 
 def _is_on_a_terminal() -> bool:

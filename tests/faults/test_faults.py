@@ -63,7 +63,7 @@ def test_a_test_that_fails_for_lack_of_room_hides_no_failure_then_or_later(tmp_p
 
     tight, roomy = judged_with(5_500_000), judged_with(0)
 
-    assert (tight.code, "No space left on device" in tight.json["error"]) == (4, True)
+    assert (tight.code, f"The disk that holds {disk}" in tight.json["error"]) == (4, True)
     assert (roomy.code, roomy.kinds("refuse")) == (1, {"new-failure"})
 
 
