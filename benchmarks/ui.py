@@ -28,10 +28,11 @@ from swarm_orchestrator.store.database import Database, open_database
 REPOSITORIES, DAYS, TASKS, INCIDENTS, CALLS_A_DAY = 5, 30, 500, 200, 4
 # The last repository has no events, which is the worst case for a filter.
 VIEWS = (
-    *("/", "/inbox", "/board", "/tasks/1", "/runs", "/terminals", "/agents/{agent}", "/timeline"),
-    *("/timeline?repository={quiet}", "/timeline?actor={agent}&kind=rule.hit", "/incidents", "/rules"),
+    *("/", "/inbox", "/board", "/tasks/1", "/runs", "/runs/{run}?tab=steps", "/terminals", "/agents/{agent}"),
+    *("/timeline", "/timeline?repository={quiet}", "/timeline?actor={agent}&kind=rule.hit", "/incidents", "/rules"),
     *("/search?q=orders", "/reports", "/reports?by=task", "/reports?name=waiting", "/reports?name=audit"),
 )
+SWARM = (sys.executable, "-P", "-m", "swarm_orchestrator")
 OFFLINE = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
 # Each resolves at the first frame that has the new content.
 VISIT = """address => new Promise(done => {
@@ -153,7 +154,8 @@ def main() -> None:
         database = stack.enter_context(open_database())
         with database.transaction():
             fleet = fill(database, roots, pids, given.events)
-        server = _started(stack, sys.executable, "-P", "-m", "swarm_orchestrator", "ui", "--no-open", "--port", "0")
+        run = json.loads(subprocess.run([*SWARM, "demo", "--json"], capture_output=True, check=True).stdout)["run"]
+        server = _started(stack, *SWARM, "ui", "--no-open", "--port", "0")
         chromium = stack.enter_context(sync_playwright()).chromium
         page = stack.enter_context(chromium.launch(executable_path=shutil.which("chromium"), args=OFFLINE)).new_page()
         assert server.stdout
@@ -161,7 +163,7 @@ def main() -> None:
         loads: dict[str, list[float]] = {view: [] for view in VIEWS}
         with at_work(fleet):
             for view in VIEWS * given.rounds:
-                loads[view].append(page.evaluate(VISIT, view.format(agent=fleet[0].name, quiet=roots[-1])))
+                loads[view].append(page.evaluate(VISIT, view.format(agent=fleet[0].name, quiet=roots[-1], run=run)))
                 assert not page.title().endswith("Not shown · Swarm"), page.inner_text("#view")
                 page.wait_for_timeout(random.uniform(0, 100))
             shown = list(event_times(page, database, fleet[-1].name, given.rounds * 5))

@@ -14,7 +14,7 @@ from swarm_orchestrator.board import events
 from swarm_orchestrator.operations.run_index import catch_up
 from swarm_orchestrator.store.database import Database, DatabaseUnusable, open_database
 
-BUSY_PAUSE_S, QUIET_PAUSE_S, QUIET_AFTER_S = 0.02, 0.1, 3
+BUSY_PAUSE_S, QUIET_PAUSE_S, QUIET_AFTER_S = 0.03, 0.1, 3
 JOURNALS_EVERY_S, HEARTBEAT_S = 0.09, 20
 BATCH = 500
 

@@ -60,6 +60,7 @@ def test_a_task_lands_a_request_is_answered_and_a_terminal_outlives_the_server(p
         page.get_by_role("dialog").get_by_label("Command").fill("sh")
         page.keyboard.press("Enter")
         type_into_terminal(page, "kept=$((6 * 7)); echo first $kept", "first 42")
+        answer_above_the_terminal(page)
 
     expect(page.get_by_text("The server is not answering")).to_be_visible()
     with Server(cwd=notes.root, port=server.port) as server:
@@ -128,6 +129,15 @@ def answer(page):
         page.context.grant_permissions(["notifications"])
         events.record(database, "notice", {"title": "It is stuck", "message": "For ten minutes."})
         assert eventually(lambda: page.evaluate(NOTIFICATIONS)) == ["It is stuck"]
+
+
+def answer_above_the_terminal(page):
+    page.evaluate("frames[0].isTheSame = true")
+    with open_database() as database:
+        asks.open_ask(database, "plan", agents.seen(database, "codex", "abc", "working", terminal="sh-1").name, "Go?")
+    page.get_by_role("button", name="Approve").click()
+    expect(page.locator("#view article")).to_have_count(0)
+    assert page.evaluate("frames[0].isTheSame")
 
 
 def type_into_terminal(page, line, expected):

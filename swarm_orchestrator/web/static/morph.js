@@ -60,9 +60,10 @@ function morphChildren(parent, fresh) {
   let place = parent.firstChild;
   for (const node of wanted) {
     while (staying.has(place)) place = place.nextSibling;
-    // To move a node is to lose its focus and selection, so the others move around it.
+    // To move a node is to lose its focus, selection and scrolling, and to load its frames again. Others move instead.
+    const nextElement = place?.nodeType === Node.ELEMENT_NODE ? place : place?.nextElementSibling;
     const isPinned = node.parentNode === parent && (node.contains(document.activeElement) || isSelected(node));
-    if (node === place || isPinned) place = node.nextSibling;
+    if (node === place || node === nextElement || isPinned) place = node.nextSibling;
     else parent.insertBefore(node, place);
   }
 }
