@@ -12,68 +12,69 @@ OWN_OPTIONS = ("-h", "--help", "--version")
 IMPLIED = object()
 """Marks a run that the user did not ask for by name."""
 
-# Under each heading of the help: a command, and the module of this package that defines it under that name.
+# Under each heading of the help: a command, the module of this package that defines it under that name, and the
+# first sentence of its own help, so that listing the commands imports none.
 SECTIONS = {
     "Main commands": {
-        "run": "run",
-        "parallel": "parallel",
-        "ci": "judge",
-        "verify": "bundles",
+        "run": ("run", "Make one change on a new branch."),
+        "parallel": ("parallel", "Deliver a goal of several parts as one branch, a commit for each task."),
+        "ci": ("judge", "Judge anybody's change in a fresh checkout."),
+        "verify": ("bundles", "Check a bundle, who signed it, and its verdict."),
     },
     "Judge and review": {
-        "gates": "judge",
-        "review": "bundles",
-        "approve": "bundles",
-        "report": "report",
-        "pr": "pull_request",
-        "replay": "replay",
-        "cluster": "cluster",
+        "gates": ("judge", "Judge your working tree, untracked files included."),
+        "review": ("bundles", "Verify a bundle, then open its review page."),
+        "approve": ("bundles", "Approve or reject a needs-review result, with your SSH key."),
+        "report": ("report", "Report on spend, gates and outcomes, or print a result for CI."),
+        "pr": ("pull_request", "Push a run's branch, and open a pull request."),
+        "replay": ("replay", "Judge each of the last N commits (20) against its parent."),
+        "cluster": ("cluster", "Run the scheduler or a worker that --cluster sends jobs to."),
     },
     "Plans and runs": {
-        "plan": "parallel",
-        "workflow": "workflow",
-        "trial": "trial",
-        "resume": "runs",
-        "revise": "revise",
-        "apply": "revise",
-        "runs": "runs",
+        "plan": ("parallel", "Write a plan for a goal, for you to edit and run with `swarm parallel --plan`."),
+        "workflow": ("workflow", "List or show workflows."),
+        "trial": ("trial", "Give one task to several models or agents at once, and compare them."),
+        "resume": ("runs", "Go on with a run that was interrupted: by default, the latest one here."),
+        "revise": ("revise", "Rework a finished run as you say: by default, the latest one here."),
+        "apply": ("revise", "Bring an accepted run into your checkout, keeping your own edits."),
+        "runs": ("runs", "List, show, steer, stop or clear away runs."),
     },
     "Fleet": {
-        "ui": "ui",
-        "agent": "agent",
-        "watch": "watch",
-        "lead": "watch",
+        "ui": ("ui", "Run your agents from one browser tab."),
+        "agent": ("agent", "Run agent CLIs and other commands in terminals that outlive yours."),
+        "watch": ("watch", "Run the watchers without the UI: stalls, crashes, leases, memory, schedules and notices."),
+        "lead": ("watch", "Ask the lead agent now."),
     },
     "Spend and activity": {
-        "status": "status",
-        "log": "log",
-        "budget": "status",
-        "statusline": "status",
+        "status": ("status", "Every agent and run: who needs you, and what they cost."),
+        "log": ("log", "What agents, runs and people have done, across repositories."),
+        "budget": ("status", "Your daily and weekly budgets, and what is left of them."),
+        "statusline": ("status", "One line for a status bar: spend, budget, and who is waiting."),
     },
     "Board and inbox": {
-        "task": "task",
-        "inbox": "inbox",
-        "answer": "inbox",
-        "send": "inbox",
-        "search": "inbox",
-        "proc": "proc",
-        "mcp": "mcp",
-        "state": "state",
+        "task": ("task", "Keep a board of tasks that you, your agents and Swarm's runs take from."),
+        "inbox": ("inbox", "See the requests that wait for you, and your new messages."),
+        "answer": ("inbox", "Answer a request, or several at once: swarm answer 3,4 allow."),
+        "send": ("inbox", "Write to an agent, to person, to task:ID for its holder, or to all."),
+        "search": ("inbox", "Find words in tasks, handoffs, incidents and past results."),
+        "proc": ("proc", "Run a dev server on a port of its own, and stop it by its id."),
+        "mcp": ("mcp", "Serve the board, the inbox and the gates to an agent, over MCP on stdio."),
+        "state": ("state", "Back up, restore or prune Swarm's database."),
     },
     "Guard agents": {
-        "hooks": "hooks",
-        "rules": "rules",
-        "hook": "hooks",
+        "hooks": ("hooks", "Put Claude Code, Codex and Gemini CLI under the rules and gates."),
+        "rules": ("rules", "See and change what agents may do, and what was stopped."),
+        "hook": ("hooks", "Answer one hook call from stdin."),
     },
     "Set up": {
-        "demo": "demo",
-        "init": "setup",
-        "doctor": "setup",
-        "key": "key",
-        "completion": "setup",
+        "demo": ("demo", "Watch a scripted worker cheat, get turned back, and then fix a bug."),
+        "init": ("setup", "Write a short swarm.toml for this repository."),
+        "doctor": ("setup", "Check this machine and repository, and say what to fix."),
+        "key": ("key", "Show or export the key that signs your bundles."),
+        "completion": ("setup", "Print the script that completes commands in a shell."),
     },
 }
-MODULES = {name: module for section in SECTIONS.values() for name, module in section.items()}
+MODULES = {name: module for section in SECTIONS.values() for name, (module, _) in section.items()}
 
 
 class Commands(click.Group):
@@ -87,9 +88,9 @@ class Commands(click.Group):
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         width = max(map(len, MODULES))
-        for heading, names in SECTIONS.items():
+        for heading, section in SECTIONS.items():
             with formatter.section(heading):
-                formatter.write_dl([(name.ljust(width), _command(name).get_short_help_str(100)) for name in names])
+                formatter.write_dl([(name.ljust(width), summary) for name, (_, summary) in section.items()])
 
 
 def _command(name: str) -> click.Command:
