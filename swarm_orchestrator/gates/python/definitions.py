@@ -94,6 +94,11 @@ def _by_line(source: bytes) -> dict[int, Function]:
     return {line: each for each in found for line in range(first_line(each), (each.end_lineno or each.lineno) + 1)}
 
 
+@lru_cache(maxsize=4)
+def _lines(source: bytes) -> list[bytes]:
+    return source.splitlines()
+
+
 def _mentions_project_at(source: bytes, line: int, foreign: frozenset[str]) -> bool:
     """Asked seldom and late, so that a definition holds on to no syntax tree."""
     module = parse(source)
@@ -106,7 +111,7 @@ def definition(source: bytes, line: int, foreign: frozenset[str]) -> Definition 
     module, function = parse(source), _by_line(source).get(line)
     if module is None or function is None:
         return None
-    lines = source.splitlines()[first_line(function) - 1 : function.end_lineno]
+    lines = _lines(source)[first_line(function) - 1 : function.end_lineno]
     text = b"\n".join(lines).decode(errors="replace")
     mentions_project = partial(_mentions_project_at, source, line, foreign)
     # Most tests in a changed file are the same on both sides.

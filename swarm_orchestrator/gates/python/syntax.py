@@ -1,16 +1,17 @@
 """Reading Python source."""
 
 import ast
+import gc
 import threading
 import warnings
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from typing import Any
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
 BLOCKS = ("body", "handlers", "cases", "orelse", "finalbody")
 
-# Warning filters are global, and CPython 3.11's parser miscounts its depth when threads interleave.
+# Warning filters and the collector's switch are global.
 _PARSER = threading.Lock()
 # A tree takes some sixty times the memory of its source.
 KEPT_SOURCE_BYTES = 800_000
@@ -28,8 +29,24 @@ def parse(source: bytes | None) -> ast.Module | None:
     return module
 
 
+@contextmanager
+def _undisturbed() -> Iterator[None]:
+    """CPython 3.11 miscounts its depth if anything else parses meanwhile, as the standard library may in any thread.
+
+    Only a collection can run other code while a tree is built.
+    """
+    was_collecting = gc.isenabled()
+    gc.disable()
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            yield
+    finally:
+        if was_collecting:
+            gc.enable()
+
+
 def _parsed(source: bytes) -> ast.Module | None:
-    with warnings.catch_warnings(action="ignore"):
+    with _undisturbed():
         try:
             return ast.parse(source)
         except (SyntaxError, ValueError, RecursionError, MemoryError):
@@ -37,7 +54,7 @@ def _parsed(source: bytes) -> ast.Module | None:
 
 
 def syntax_error(source: bytes) -> SyntaxError | None:
-    with _PARSER, warnings.catch_warnings(action="ignore"), suppress(ValueError, RecursionError, MemoryError):
+    with _PARSER, _undisturbed(), suppress(ValueError, RecursionError, MemoryError):
         try:
             ast.parse(source)
         except SyntaxError as error:

@@ -4,6 +4,7 @@ import ast
 import base64
 import codecs
 from bisect import bisect_left, bisect_right
+from collections import Counter
 from collections.abc import Callable, Iterator
 from functools import cached_property
 from typing import Any
@@ -43,6 +44,7 @@ class AddedCode:
         self.path, self.module = change.path, module
         self.change = change
         self._added, self._removed = sorted(change.added_lines), sorted(change.removed_lines)
+        self._nodes: dict[ast.AST | None, list[ast.AST]] = {}
 
     @classmethod
     def of(cls, change: FileChange) -> "AddedCode | None":
@@ -83,16 +85,24 @@ class AddedCode:
 
     def nodes(self, under: ast.AST | None = None) -> Iterator[ast.AST]:
         """Added nodes, less docstrings and statements that were only moved or reformatted."""
-        for child in ast.iter_child_nodes(under or self.module):
+        if under not in self._nodes:
+            self._nodes[under] = list(self._added_under(under or self.module))
+        return iter(self._nodes[under])
+
+    def _is_moved(self, statement: ast.stmt) -> bool:
+        return bool(self._old_statements) and ast.dump(statement) in self._old_statements
+
+    def _added_under(self, parent: ast.AST) -> Iterator[ast.AST]:
+        for child in ast.iter_child_nodes(parent):
             if isinstance(child, ast.Expr) and isinstance(child.value, ast.Constant):
                 continue
             if isinstance(child, ast.stmt) and not self._holds_an_added_line(child):
                 continue
-            if isinstance(child, ast.stmt) and self.is_added(child) and ast.dump(child) in self._old_statements:
+            if isinstance(child, ast.stmt) and self.is_added(child) and self._is_moved(child):
                 continue
             if self.is_added(child):
                 yield child
-            yield from self.nodes(child)
+            yield from self._added_under(child)
 
     @cached_property
     def functions(self) -> list[tuple[Function, Function | None]]:
@@ -114,8 +124,8 @@ class AddedCode:
             if isinstance(node, ast.Assign | ast.AnnAssign) and node.value
             for target in (node.targets if isinstance(node, ast.Assign) else [node.target])
         ]
-        names = [name for name, _ in pairs]
-        return {name: value for name, value in pairs if name and names.count(name) == 1}
+        counts = Counter(name for name, _ in pairs)
+        return {name: value for name, value in pairs if name and counts[name] == 1}
 
     def constant(self, node: ast.AST | None, depth: int = 0) -> Any:
         """The value of `node`, with collections as tuples. Raises NotConstant."""

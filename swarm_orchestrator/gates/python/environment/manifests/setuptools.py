@@ -2,11 +2,11 @@
 
 import ast
 import re
-import warnings
 from contextlib import suppress
 from typing import Any
 
 from swarm_orchestrator.gates.python.environment.manifests.draft import Draft, string, strings, table
+from swarm_orchestrator.gates.python.syntax import parse
 
 DEPENDENCY_OPTIONS = ("install_requires", "extras_require")
 
@@ -56,10 +56,7 @@ def _pairs(value: object) -> dict[str, str]:
 
 def _setup_arguments(source: str) -> dict[str, Any]:
     """None stands for a value that the script computes, and the key `**` for arguments that it does."""
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            module = ast.parse(source)
-    except (SyntaxError, ValueError, RecursionError):
+    if (module := parse(source.encode(errors="replace"))) is None:
         return {}
     changed = {
         node.value.id

@@ -1,0 +1,34 @@
+"""What large inputs showed. These count work, and time nothing."""
+
+import ast
+import gc
+import subprocess
+import sys
+
+import click
+
+from swarm_orchestrator.cli import app
+from swarm_orchestrator.gates.python.syntax import parse
+
+
+def test_the_help_imports_no_command_and_says_what_each_says_of_itself():
+    script = "import sys; from swarm_orchestrator.cli import app; app.main(['--help']); print(*sys.modules)"
+    shown = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout
+    assert [each for each in shown.split() if each.startswith("swarm_orchestrator.cli.")] == [app.__name__]
+    listed = {name: summary for section in app.SECTIONS.values() for name, (_, summary) in section.items()}
+    context = click.Context(app.swarm)
+    assert listed == {name: app.swarm.get_command(context, name).get_short_help_str(100) for name in listed}
+
+
+def test_a_long_file_is_read_although_other_code_parses_during_a_collection():
+    def interrupt(phase, info):
+        ast.parse("1")
+
+    source = b"def f():\n    return [[1, 2], [3]]\n" * 2000
+    gc.callbacks.append(interrupt)
+    try:
+        module = parse(source)
+    finally:
+        gc.callbacks.remove(interrupt)
+    assert len(module.body) == 2000
+    assert gc.isenabled()
