@@ -65,7 +65,8 @@ def create_repository(root: Path, tree: Tree) -> None:
     write(root, tree, {})
     git(root, "init", "--quiet", "--initial-branch=main")
     git(root, "add", "--all", "--force")
-    git(root, "commit", "--quiet", "-m", "Import the release")
+    # With many files, git would go on packing them in the background.
+    git(root, "-c", "gc.autoDetach=false", "commit", "--quiet", "-m", "Import the release")
 
 
 def diff(repository: Path, base: Tree, head: Tree) -> bytes:
