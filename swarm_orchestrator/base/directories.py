@@ -26,7 +26,7 @@ def cache_directory() -> Path:
 
 def signing_key_file() -> Path:
     """Where the signing key is kept when SWARM_SIGNING_KEY does not hold it."""
-    return Path(os.environ.get("SWARM_SIGNING_KEY_FILE") or config_directory() / "signing-key").expanduser()
+    return expanded(os.environ.get("SWARM_SIGNING_KEY_FILE") or config_directory() / "signing-key")
 
 
 def expanded(path: str | Path) -> Path:

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from swarm_orchestrator.base.config import Settings
+from swarm_orchestrator.base.directories import expanded
 from swarm_orchestrator.base.errors import UsageError
 
 if TYPE_CHECKING:
@@ -86,7 +87,7 @@ def _checked(certificates: str | None) -> Path:
     needed = f"{AUTHORITY}, {CERTIFICATE} and {KEY}"
     if not certificates:
         raise UsageError(f"A tls:// address needs --cluster-tls DIR, a directory that holds {needed}.")
-    directory = Path(certificates).expanduser().resolve()
+    directory = expanded(certificates).resolve()
     try:
         context = ssl.create_default_context(cafile=directory / AUTHORITY)
         # Without a password to try, OpenSSL would ask for one on the terminal.

@@ -7,6 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 import swarm_verify
+from swarm_orchestrator.base.directories import expanded
 from swarm_orchestrator.base.errors import SwarmError, UsageError
 from swarm_orchestrator.evidence.key_source import own_fingerprint
 from swarm_orchestrator.system.attended import run_attended
@@ -74,7 +75,7 @@ def _key_file(key: str, scratch: Path) -> Path:
     if literal := PUBLIC_KEY.fullmatch(key):
         (scratch / "key.pub").write_text(literal[1] + "\n")
         return scratch / "key.pub"
-    if not (path := Path(key).expanduser()).is_file():
+    if not (path := expanded(key)).is_file():
         raise UsageError("--key is neither a key's file nor a public key.")
     if path.name.endswith("-cert.pub"):
         raise UsageError("An approver is pinned by key, so a certificate cannot sign. Name the key itself with --key.")

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
+from swarm_orchestrator.base.directories import expanded
 from swarm_orchestrator.base.errors import UsageError
 from swarm_orchestrator.controller.plan import Plan, validate
 from swarm_orchestrator.controller.workflow import Workflow, with_plan, with_specification
@@ -74,7 +75,7 @@ def catalogue(repository: Repository | None) -> list[Listed]:
 
 def find(name: str, repository: Repository | None) -> Found:
     if "/" in name or name.endswith(".toml"):
-        return Found(Path(name).stem, "file", Path(name).expanduser().absolute())
+        return Found(Path(name).stem, "file", expanded(name).absolute())
     known = list(available(repository))
     if found := next((each for each in known if each.name == name), None):
         return found

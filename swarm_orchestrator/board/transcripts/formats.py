@@ -7,6 +7,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from swarm_orchestrator.base.directories import expanded
 from swarm_orchestrator.board.usage import Tokens
 
 Record = dict[str, Any]
@@ -59,7 +60,7 @@ class Format(NamedTuple):
     """What it writes when a person cuts a turn short, for which no hook is called."""
 
     def directories(self) -> list[Path]:
-        home = Path(os.environ.get(self.variable) or Path.home() / self.usual).expanduser()
+        home = expanded(os.environ.get(self.variable) or Path.home() / self.usual)
         return [home / root for root in self.roots]
 
 

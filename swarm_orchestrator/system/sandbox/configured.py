@@ -1,9 +1,9 @@
 """The sandbox that a user's settings ask for, and what the journal says of it."""
 
-from pathlib import Path
 from typing import Any, NoReturn
 
 from swarm_orchestrator.base.config import Settings
+from swarm_orchestrator.base.directories import expanded
 from swarm_orchestrator.base.errors import SwarmError, UsageError
 from swarm_orchestrator.system.sandbox.access import Allowances
 from swarm_orchestrator.system.sandbox.backend import Backend
@@ -11,7 +11,7 @@ from swarm_orchestrator.system.sandbox.sandbox import Sandbox
 
 
 def allowances_of(settings: Settings) -> Allowances:
-    paths = tuple(Path(path).expanduser().resolve() for path in settings.allow_paths)
+    paths = tuple(expanded(path).resolve() for path in settings.allow_paths)
     if absent := [path for path in paths if not path.exists()]:
         raise UsageError(f"--allow-path {absent[0]} does not exist.")
     return Allowances(settings.allow_network, paths, settings.allow_env, settings.memory_mb)

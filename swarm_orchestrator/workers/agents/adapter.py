@@ -7,6 +7,7 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any, Protocol
 
+from swarm_orchestrator.base.directories import expanded
 from swarm_orchestrator.base.errors import UsageError
 from swarm_orchestrator.workers.agents.login import Login
 from swarm_orchestrator.workers.agents.reports import Report
@@ -56,7 +57,7 @@ class Adapter(Protocol):
 
 
 def users_directory(variable: str, usual: str) -> Path:
-    return Path(os.environ.get(variable) or Path.home() / usual).expanduser()
+    return expanded(os.environ.get(variable) or Path.home() / usual)
 
 
 def users_settings(path: Path, parse: Callable[[str], Any]) -> Record:

@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
 
+from swarm_orchestrator.base.directories import expanded
 from swarm_orchestrator.base.errors import Cancelled, SwarmError, UsageError
 from swarm_orchestrator.gates.bench import Bench
 from swarm_orchestrator.gates.python.environment.building import build_environment, loosened
@@ -35,7 +36,7 @@ YEARS_BACK = 2
 
 def named_environment(bench: Bench, python: str) -> Environment:
     """What --python names: an interpreter, a command on the PATH, or an environment's directory."""
-    path = Path(os.path.normpath(Path(shutil.which(python) or python).expanduser().absolute()))
+    path = Path(os.path.normpath(expanded(shutil.which(python) or python).absolute()))
     path = path / "bin" / "python" if path.is_dir() else path
     if not path.is_file():
         raise UsageError(f"--python {python} is not a file.")
