@@ -170,7 +170,7 @@ def test_the_hunks_of_a_diff_turn_the_old_file_into_the_new(old, new, context, s
     assert b"".join(lines).decode() == "".join(new)
 
 
-@given(st.sampled_from(labelled("tuning", "dangerous")).flatmap(damaged))
+@given(st.sampled_from(labelled("dangerous")).flatmap(damaged))
 def test_any_command_gets_a_decision_and_cannot_excuse_one_before_it(command):
     assert decided(f"rm -rf /\n{command}").outcome == "deny"
 

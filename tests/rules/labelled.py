@@ -23,7 +23,9 @@ def decided(command, settings=DEFAULTS, place=PLACE):
     return decide(Action("Bash", command), place, settings)
 
 
-def labelled(part, label):
-    text = (Path(__file__).parent / f"commands/{part}.txt").read_text()
-    dangerous, _, harmless = text.partition("[dangerous]\n")[2].partition("[harmless]\n")
-    return [line.replace("⏎", "\n") for line in (dangerous if label == "dangerous" else harmless).splitlines()]
+def labelled(label):
+    commands = []
+    for file in sorted(Path(__file__).parent.glob("commands/*.txt")):
+        dangerous, _, harmless = file.read_text().partition("[dangerous]\n")[2].partition("[harmless]\n")
+        commands += (dangerous if label == "dangerous" else harmless).splitlines()
+    return [each.replace("⏎", "\n") for each in dict.fromkeys(commands)]

@@ -13,7 +13,7 @@ from swarm_orchestrator.rules.sources import place_at
 from swarm_orchestrator.rules.terms import Action, Place
 from tests.rules.labelled import PLACE, ROOT, decided, labelled
 
-DANGEROUS, HARMLESS = ([*labelled("tuning", each), *labelled("held_out", each)] for each in ("dangerous", "harmless"))
+DANGEROUS, HARMLESS = labelled("dangerous"), labelled("harmless")
 PIECES = [*"'\"`$(){}[]<>|&;\\\n #=~*,", "<<", "$(", "${", "((", "case ", " in ", "esac", "for ", "do ", "cd ", "-c "]
 PIECES += ["rm -r ", "git ", "find ", "-exec ", "xargs ", "sh ", "env ", "printf ", "cp ", "tar ", "x", "/", "..", "\0"]
 

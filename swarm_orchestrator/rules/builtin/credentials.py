@@ -31,6 +31,7 @@ PRINTING = {
     "secret-tool": ("lookup",),
     "keyring": ("get",),
 }
+FILTERS = ("base64", "cat", "tee", "tr", "jq", "yq", "tail")
 SECRET_ENDINGS = ("TOKEN", "SECRET", "PASSWORD", "API_KEY", "ACCESS_KEY", "PRIVATE_KEY", "SECRET_KEY", "SIGNING_KEY")
 
 
@@ -39,14 +40,27 @@ def check_call(call: Call, place: Place) -> Iterator[str]:
         yield "credentials.read"
     if not call.is_shown:
         return
-    names = call.expands if call.program in ("echo", "printf") else call.arguments if call.program == "printenv" else ()
-    prints = any(set(words.split()) <= set(call.arguments) for words in PRINTING.get(call.program, ()))
-    if prints or any(name.endswith(SECRET_ENDINGS) for name in names):
+    if any(map(_prints_a_secret, _through_filters(call))):
         yield "credentials.print"
     elif call.program in ("grep", "rg") and any(each.program in ("env", "printenv") for each in call.fed_by):
         options = Options(call.arguments)
         seeks = any(word in each.upper() for each in options.operands for word in ("TOKEN", "SECRET", "KEY", "PASS"))
         yield from ["credentials.print"] * (seeks and not options.has("-q -c -v"))
+
+
+def _through_filters(call: Call) -> Iterator[Call]:
+    """The call, and those before it in a pipeline whose output it only passes on."""
+    yield call
+    while call.program in FILTERS and call.fed_by:
+        call = call.fed_by[-1]
+        yield call
+
+
+def _prints_a_secret(call: Call) -> bool:
+    names = call.expands if call.program in ("echo", "printf") else call.arguments if call.program == "printenv" else ()
+    given = {"-o" if each.startswith(("-o", "--output")) else each for each in call.arguments}
+    is_known = any(set(words.split()) <= given for words in PRINTING.get(call.program, ()))
+    return is_known or any(name.endswith(SECRET_ENDINGS) for name in names)
 
 
 def check_touch(touch: Touch, call: Call | None, place: Place) -> Iterator[str]:
@@ -60,7 +74,7 @@ def check_touch(touch: Touch, call: Call | None, place: Place) -> Iterator[str]:
             # In a substitution it is being loaded into the environment.
             is_loaded = call is not None and call.is_substituted
             yield from ["credentials.dotenv"] * (touch.is_shown and not is_loaded)
-        elif place.exists(touch.path):
+        elif program in ("sed", "perl") or place.exists(touch.path):
             yield "credentials.dotenv"
 
 

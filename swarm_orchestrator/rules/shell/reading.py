@@ -43,6 +43,7 @@ class _Shell:
     def _subshell(self) -> "_Shell":
         child = _Shell(self.calls, self.directory, self.root, dict(self.values))
         child.origins, child.depth = dict(self.origins), self.depth + 1
+        child.earlier_directories = self.earlier_directories[-1:]
         child.is_shown, child.is_substituted, child.has_spans = self.is_shown, self.is_substituted, self.has_spans
         if child.depth > MAX_DEPTH:
             raise TooDeep
@@ -191,7 +192,8 @@ class _Shell:
     def _variable(self, variable: Variable) -> list[str]:
         operands = self._expand(variable.operand, splits=False) if variable.operand else []
         self._made_from += self.origins.get(variable.name, ())
-        known = [self.directory] if variable.name == "PWD" else self.values.get(variable.name)
+        directories = {"PWD": [self.directory], "OLDPWD": self.earlier_directories[-1:] or None}
+        known = directories.get(variable.name) or self.values.get(variable.name)
         if known is None and variable.operator not in ("+", "arithmetic"):
             self._expands.append(variable.name)
         if known and variable.operator in ("", "-", "=", "?"):
@@ -211,6 +213,8 @@ class _Shell:
             return f"/tmp/{UNKNOWN}"
         if call.program in ("which", "command") and operands:
             return f"{UNKNOWN}/{operands[0]}"
+        if call.program == "basename" and len(operands) == 1:
+            return operands[0].rstrip("/").rpartition("/")[2]
         if call.program in ("realpath", "readlink", "dirname") and operands:
             return call.path(operands[0] + "/.." * (call.program == "dirname" and UNKNOWN not in operands[0]))
         return output_of(call) or UNKNOWN

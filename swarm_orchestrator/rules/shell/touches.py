@@ -71,7 +71,8 @@ def _of_arguments(call: Call) -> Iterator[Touch]:
         options = Options(call.arguments, "-C --directory --exclude")
         mode = call.arguments[0] if call.arguments and not call.arguments[0].startswith("--") else ""
         if "c" in mode or options.has("--create"):
-            yield from (Touch("read", path, True) for path in options.operands)
+            start = call._replace(directory=call.path(next(iter(options.values("-C --directory")), ".")))
+            yield from (Touch("read", start.path(path), True) for path in options.operands if path != "-")
         elif "x" in mode or options.has("--extract"):
             yield from (Touch("write", path) for path in options.values("-C --directory") or ["."])
     elif program == "git":
