@@ -1,8 +1,8 @@
 """Registering Swarm with the agent CLIs, taking it out again, and noticing when somebody else has."""
 
 import shutil
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
@@ -115,9 +115,7 @@ def _edit(
                 texts[entry.file], outcome = change(entry, entry.state(text), text)
                 entry.state(texts[entry.file])
             steps.append(Step(program.name, entry.title, outcome, str(entry.file)))
-    for file, text in texts.items():
-        if text != _read(file):
-            _write(file, text)
+    _write({file: text for file, text in texts.items() if text != _read(file)})
     return steps
 
 
@@ -134,15 +132,23 @@ def _read(file: Path) -> str:
     return EMPTY_JSON if file.suffix == ".json" and not text.strip() else text
 
 
-def _write(file: Path, text: str) -> None:
-    """In one step, since an agent may be reading it, and through a link, since dotfiles often are one."""
-    if text in ("", EMPTY_JSON) and not file.is_symlink():
-        return file.unlink()
-    real = file.resolve()
-    new = private_directory(real.parent) / f".{real.name}.swarm-new"
-    new.touch(0o600)
-    new.write_bytes(text.encode())
-    if real.exists():
-        shutil.copymode(real, new)
-    new.replace(real)
-    return None
+def _write(texts: Mapping[Path, str]) -> None:
+    """Each in one step, since an agent may be reading it, and through a link, since dotfiles often are one."""
+    emptied = [file for file, text in texts.items() if text in ("", EMPTY_JSON) and not file.is_symlink()]
+    staged: dict[Path, Path] = {}
+    with ExitStack() as tidying:
+        for file in (each for each in texts if each not in emptied):
+            real = file.resolve()
+            try:
+                staged[real] = new = private_directory(real.parent) / f".{real.name}.swarm-new"
+                new.touch(0o600)
+                tidying.callback(new.unlink, missing_ok=True)
+                new.write_bytes(texts[file].encode())
+                if real.exists():
+                    shutil.copymode(real, new)
+            except OSError as error:
+                raise UsageError(f"Swarm cannot write {real}, and has changed nothing: {error.strerror}.") from None
+        for real, new in staged.items():
+            new.replace(real)
+    for file in emptied:
+        file.unlink()

@@ -106,14 +106,17 @@ class TomlServer:
         return _state(_loads(text).get("mcp_servers", {}).get(SERVER), self.value, "mcp")
 
     def added_to(self, text: str) -> str:
-        lines = (f"{key} = {json.dumps(value, ensure_ascii=False)}\n" for key, value in self.value.items())
-        return self._checked(text, text + "\n" * bool(text) + f"[mcp_servers.{SERVER}]\n" + "".join(lines))
+        lines = (f"{key} = {json.dumps(value, ensure_ascii=False)}" for key, value in self.value.items())
+        table = "\n".join([f"[mcp_servers.{SERVER}]", *lines])
+        # A file that lacks its last line ending goes on lacking it, which tells `removed_from` so.
+        added = f"\n{table}\n" if text.endswith("\n") else f"\n\n{table}" if text else f"{table}\n"
+        return self._checked(text, text + added.replace("\n", "\r\n" if "\r\n" in text else "\n"))
 
     def removed_from(self, text: str) -> str:
         edited = self._checked(text, OUR_TABLES.sub("", text))
         if self.state(edited) != "absent":
             raise ValueError(f"`mcp_servers.{SERVER}` is no longer a table of its own")
-        return edited
+        return edited if text.endswith("\n") else edited.removesuffix("\n").removesuffix("\r")
 
     def _checked(self, before: str, after: str) -> str:
         def others(text: str) -> tuple[dict[str, Any], dict[str, Any]]:
