@@ -28,6 +28,7 @@ SCHEMA = Schema(
     ),
 )
 CLAIM_SECONDS = 30 * 60.0
+PORTS = range(4100, 5000)
 FILE_SECONDS = 15 * 60.0
 RENEW_EVERY_SECONDS = 30.0
 Kind = Literal["task", "worktree", "file", "port", "process"]

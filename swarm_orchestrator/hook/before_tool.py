@@ -31,6 +31,9 @@ def answer(visit: Visit) -> dict[str, Any]:
     decision = decision.with_hits(*_budget(visit, notes))
     _keep_standing_denial(signal, decision)
     facts = {**as_record(action), "decision": decision.outcome, "directory": visit.place.directory}
+    # By the time of the stop, the agent may have left the repository or changed its settings.
+    if settings.judge_at_stop and visit.place.repository and visit.place.root == visit.own_root:
+        facts["judged_in"] = visit.place.root
     question = refusal = None
     if decision.outcome == "ask":
         from swarm_orchestrator.hook import permissions
@@ -52,15 +55,16 @@ def answer(visit: Visit) -> dict[str, Any]:
     return signal.refusing(refusal) if refusal else signal.passing(question, decision.rewritten, notes)
 
 
-def answer_without_database(signal: Signal, place: Place) -> dict[str, Any]:
-    """Nobody knows who holds what, so every other linked worktree counts as another agent's."""
+def answer_without_database(signal: Signal, place: Place, warning: str) -> dict[str, Any]:
+    """Nobody knows who holds what, so every other linked worktree and every port for leasing counts as held."""
     others = {path: "unknown" for path in linked_worktrees(place.repository or place.root) if path != place.root}
     action = signal.action()._replace(model=signal.text("model") or None)
-    decision = decide(action, place._replace(worktrees=others), load_rules(Path(place.root)))
+    place = place._replace(worktrees=others, ports=dict.fromkeys(leases.PORTS, "unknown"))
+    decision = decide(action, place, load_rules(Path(place.root)))
     with suppress(OSError):
         decision = decision.with_hits(Hit("standing", "deny", _denial_file(signal).read_text(), "tool", signal.tool))
     if decision.outcome == "deny" or (decision.outcome == "ask" and not signal.can_prompt):
-        return signal.refusing(f"Swarm denied this. {decision.reason}")
+        return signal.refusing(f"Swarm denied this. {decision.reason} {warning}")
     return signal.passing(decision.reason if decision.outcome == "ask" else None, decision.rewritten, ())
 
 
@@ -120,8 +124,7 @@ def _among_neighbours(visit: Visit) -> Place:
         elif lease.name != visit.own_root or lease.holder in running:
             worktrees[lease.name] = lease.holder
     ports = {int(each.name): each.holder for each in leases.current(database, "port") if each.holder not in ours}
-    claimed = [each.name for each in visit.leases if each.kind == "worktree"]
-    return place._replace(worktrees=worktrees, ports=ports, claimed=claimed)
+    return place._replace(worktrees=worktrees, ports=ports)
 
 
 def _claim_files(visit: Visit, decision: Decision) -> list[str]:

@@ -25,7 +25,6 @@ from swarm_orchestrator.store.database import Database
 from swarm_orchestrator.system.detached import start_program
 from swarm_orchestrator.system.process_tree import MARKER_VARIABLE, ProcessTree
 
-PORTS = range(4100, 5000)
 LOOPBACKS = ((socket.AF_INET, "127.0.0.1"), (socket.AF_INET6, "::1"))
 GRACE_SECONDS, POLL_SECONDS = 5.0, 0.03
 TAIL_BYTES = 256_000
@@ -129,9 +128,11 @@ def _free_port(database: Database, wanted: int | None) -> int:
     held = {int(each.name): each for each in leases.current(database, "port")}
     if wanted in held:
         raise leases.Held(held[wanted])
-    free = next((each for each in ([wanted] if wanted else PORTS) if each not in held and _can_bind(each)), None)
+    free = next((each for each in ([wanted] if wanted else leases.PORTS) if each not in held and _can_bind(each)), None)
     if free is None:
-        raise UsageError(f"Port {wanted or f'{PORTS[0]} to {PORTS[-1]}'} is in use, or is not yours to use.")
+        raise UsageError(
+            f"Port {wanted or f'{leases.PORTS[0]} to {leases.PORTS[-1]}'} is in use, or is not yours to use."
+        )
     return free
 
 
