@@ -77,7 +77,8 @@ def open_ask(
     if kind not in get_args(Kind):
         raise UsageError(f"'{kind}' is not one of {', '.join(get_args(Kind))}.")
     text, options, facts = scrubbed(
-        (_checked(kind, text), list(choices or DECISIONS.get(kind, ())), {**(payload or {})})
+        (_checked(kind, text), list(choices or DECISIONS.get(kind, ())), {**(payload or {})}),
+        holds_commands=kind == "permission",
     )
     recipient = recipient or (None if kind == "handoff" else PERSON)
     if kind in DECISIONS and recipient != PERSON:

@@ -48,7 +48,7 @@ def report(
     database: Database, hits: Sequence[Hit], action: str, actor: str, repository: str | None, task: int | None = None
 ) -> None:
     for hit in hits[:MAX_OF_AN_ACTION]:
-        texts = scrubbed([text[:MAX_SCRUBBED] for text in (*hit, action)])
+        texts = scrubbed([text[:MAX_SCRUBBED] for text in (*hit, action)], holds_commands=True)
         facts = dict(zip(Incident._fields[2:8], (text[:MAX_TEXT] for text in texts), strict=True))
         with database.transaction():
             query = "INSERT INTO incidents VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, NULL, NULL)"

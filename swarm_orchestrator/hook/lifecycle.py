@@ -7,6 +7,7 @@ from swarm_orchestrator.board import asks, budgets, events, leases, tasks, usage
 from swarm_orchestrator.hook.parent import is_surely_interactive
 from swarm_orchestrator.hook.visit import Visit, for_the_record
 from swarm_orchestrator.operations.metering import count_spend
+from swarm_orchestrator.rules.profiles import is_swarms_own
 
 MAX_PROMPT, MAX_BRIEFED = 500, 1500
 SHRUNK_TO = 2 / 3
@@ -50,7 +51,8 @@ def _standings(visit: Visit) -> list[budgets.Standing]:
 def tool_done(visit: Visit) -> dict[str, Any]:
     signal, notes = visit.signal, list[str]()
     asked = [each.data for each in visit.since_last("agent.prompted", most=50) if each.kind == "tool.asked"]
-    if any(each.get("decision") == "ask" for each in asked):
+    # Swarm's own tools run unasked, so that one of them has run is nobody's yes.
+    if any(each.get("decision") == "ask" for each in asked) and not is_swarms_own(signal.tool):
         from swarm_orchestrator.hook import permissions
 
         permissions.settle(visit)

@@ -33,7 +33,7 @@ def for_the_record(data: Mapping[str, Any]) -> dict[str, Any]:
     def cut(values: Mapping[str, Any], most: int) -> dict[str, Any]:
         return {key: value[:most] if isinstance(value, str) else value for key, value in values.items()}
 
-    return cut(scrubbed(cut(data, MAX_SCRUBBED)), MAX_TEXT)
+    return cut(scrubbed(cut(data, MAX_SCRUBBED), holds_commands=True), MAX_TEXT)
 
 
 class Visit:

@@ -119,23 +119,37 @@ def _require_liftable(incident: Incident) -> None:
         raise UsageError(f"The organisation's policy has locked {incident.rule}, so no exception can be made to it.")
     if source == "repository":
         raise UsageError(f"{incident.rule} comes from the repository. Change it in its swarm.toml.")
-    if incident.rule == "download.run" or UNKNOWN in incident.subject:
+    if UNKNOWN in incident.subject or _depends_on_its_input(incident):
         raise UsageError(f"What `{incident.subject}` does depends on its input, so an exception would cover too much.")
     if incident.rule.startswith("profile."):
         raise UsageError(f"A profile has no exceptions. Choose another in {user_file()}.")
+
+
+def _depends_on_its_input(incident: Incident) -> bool:
+    """As with a shell or a database client that was fed its commands."""
+    if incident.rule not in ("download.run", "infrastructure.data", "credentials.print"):
+        return False
+    alone = decide(Action("shell", incident.subject), _place(Path(incident.repository or "/")), RuleSettings())
+    return all(hit.rule != incident.rule for hit in alone.hits)
 
 
 def add_rule(rule: dict[str, str]) -> str:
     """At the end of the user's file, which otherwise stays as it is."""
     file, text = user_file(), f"[[custom]]\n{tomli_w.dumps(rule)}"
     before = read(file)
-    after = before + b"\n" * bool(before) * (1 if before.endswith(b"\n") else 2) + text.encode()
-    *earlier, added = RuleSettings().under(Layer("user", str(file), read_toml(after, str(file)))).custom
+    end = "\n" * bool(before) * (1 if before.endswith(b"\n") else 2) + text
+    after = before + end.replace("\n", "\r\n" if b"\r\n" in before else "\n").encode()
+    read_toml(before, str(file))
+    try:
+        values = read_toml(after, str(file))
+    except UsageError:
+        raise UsageError(f"The way {file} is written, no table can follow. Add this rule yourself:\n{text}") from None
+    *earlier, added = RuleSettings().under(Layer("user", str(file), values)).custom
     if any(each.id == added.id for each in earlier):
         raise UsageError(f"{file} has a rule {added.id} already. Change it there.")
     private_directory(file.parent)
-    with file.open("ab") as end:
-        end.write(after[len(before) :])
+    with file.open("ab") as opened:
+        opened.write(after[len(before) :])
     return text
 
 

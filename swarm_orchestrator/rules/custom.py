@@ -50,7 +50,10 @@ class CustomRule(NamedTuple):
             is_anywhere = "/" not in pattern or pattern.startswith("**/")
             starts = ("", "*/") if is_anywhere else ("",)
             patterns = [f"{literal(place.root)}/{start}{pattern.removeprefix('**/')}" for start in starts]
-        is_inside = any(fnmatchcase(touch.path, each) or fnmatchcase(touch.path, f"{each}/*") for each in patterns)
+        is_exact = self.decision == "allow" and not self.path.endswith(("/", "/**"))
+        is_inside = any(
+            fnmatchcase(touch.path, each + below) for each in patterns for below in ("", "/*" * (not is_exact))
+        )
         takes_it_along = touch.verb == "delete" and touch.is_recursive and self.decision != "allow"
         return is_inside or (takes_it_along and patterns[0].startswith(f"{literal(touch.path)}/"))
 

@@ -25,7 +25,7 @@ def decide(action: Action, place: Place, settings: RuleSettings) -> Decision:
     """A rewritten command has to pass the rules too, and is not rewritten again."""
     first = _Hearing(action, place, settings)
     hits, rewritten = first.hits, first.rewritten()
-    if settings.faults and not only_looks(action, place):
+    if settings.faults and not profiles.is_swarms_own(action.tool):
         return Decision(touches=first.touches).with_hits(*hits, *settings.faults)
     if rewritten is not None:
         hits = [hit for hit in hits if hit.outcome == "rewrite"]

@@ -13,6 +13,7 @@ from swarm_orchestrator.rules.custom import CustomRule
 from swarm_orchestrator.rules.terms import STRICTNESS, Hit, Outcome, covers
 
 PROFILES = ("standard", "no-edit", "read-only")
+BUILTIN_OUTCOMES = ("allow", "ask", "deny")
 MAX_STOP_REFUSALS = 7
 KEYS = {"profile": str, "models": list, "judge_at_stop": bool, "stop_refusals": int, "builtin": dict, "custom": list}
 CUSTOM_KEYS = ("id", "decision", "command", "path", "access", "tool", "to", "reason", "lifts", "repository")
@@ -38,7 +39,7 @@ class RuleSettings(NamedTuple):
     custom: Sequence[CustomRule] = ()
     locked: Sequence[str] = ()
     faults: Sequence[Hit] = ()
-    """Files that could not be used. Nobody knows what they would forbid, so only reading goes on unasked."""
+    """Files that could not be used. Nobody knows what they would forbid, so not even reading goes on unasked."""
 
     def is_locked(self, key: str) -> bool:
         return any(key == each or key.startswith(f"{each}.") for each in self.locked)
@@ -52,9 +53,10 @@ class RuleSettings(NamedTuple):
         values = layer.values
         _check_keys(values, KEYS | ({"locked": list} if layer.source == "policy" else {}), layer.file)
 
-        def chosen(key: str, now: Any, given: Any, order: Sequence[Any]) -> Any:
+        def chosen(key: str, now: Any, given: Any, order: Sequence[Any], written: str = "") -> Any:
             if given not in order:
-                raise UsageError(f"{layer.file} gives `{key}` a bad value. Use one of {', '.join(map(str, order))}.")
+                choices = ", ".join(map(str, order))
+                raise UsageError(f"{layer.file} gives `{written or key}` a bad value. Use one of {choices}.")
             return max(now, given, key=order.index) if only_tightens(key) else given
 
         def only_tightens(key: str) -> bool:
@@ -67,7 +69,7 @@ class RuleSettings(NamedTuple):
             if not rules:
                 raise _unknown(layer.file, f"builtin.{name}", [f"builtin.{rule}" for rule in RULES])
             for rule in rules:
-                outcome = chosen(f"builtin.{rule}", self.builtin[rule][0], given, ("allow", "ask", "deny"))
+                outcome = chosen(f"builtin.{rule}", self.builtin[rule][0], given, BUILTIN_OUTCOMES, f"builtin.{name}")
                 builtin[rule] = (outcome, layer.source) if outcome == given else self.builtin[rule]
         orders = {"profile": PROFILES, "judge_at_stop": (False, True), "stop_refusals": range(MAX_STOP_REFUSALS + 1)}
         simple = {key: chosen(key, getattr(self, key), values[key], orders[key]) for key in orders if key in values}

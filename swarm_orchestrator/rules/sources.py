@@ -1,18 +1,24 @@
 """Reads the files that hold rule settings. This and `policy` are all of the package that touches the disk."""
 
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
 from swarm_orchestrator.base.directories import config_directory, state_directory
 from swarm_orchestrator.base.documents import read_toml
 from swarm_orchestrator.base.errors import UsageError
+from swarm_orchestrator.rules.builtin.guard import AGENT_SETTINGS
 from swarm_orchestrator.rules.settings import Layer, RuleSettings
 from swarm_orchestrator.rules.terms import Hit, Place
 
 SYSTEM_DIRECTORY = Path("/etc/swarm")
 POLICY, SIGNERS = "policy.toml", "policy.signers"
+AGENT_HOMES = {
+    ".claude": ("CLAUDE_CONFIG_DIR", ""),
+    ".codex": ("CODEX_HOME", ""),
+    ".gemini": ("GEMINI_CLI_HOME", ".gemini/"),
+}
 
 
 def user_file() -> Path:
@@ -21,7 +27,17 @@ def user_file() -> Path:
 
 def place_at(directory: str, root: str, repository: str | None) -> Place:
     home, *own = map(os.path.realpath, (Path.home(), config_directory(), state_directory(), SYSTEM_DIRECTORY))
-    return Place(directory, root, home, repository, own, real=os.path.realpath, exists=os.path.lexists)
+    place = Place(directory, root, home, repository, own, real=os.path.realpath, exists=os.path.lexists)
+    return place._replace(settings_files=[os.path.realpath(each) for each in _settings_files(home)])
+
+
+def _settings_files(home: str) -> Iterator[str]:
+    yield str(user_file())
+    for name in AGENT_SETTINGS:
+        usual, _, file = name.partition("/")
+        variable, below = AGENT_HOMES[usual]
+        moved = os.environ.get(variable)
+        yield f"{moved}/{below}{file}" if moved else f"{home}/{name}"
 
 
 def load_rules(repository: Path | Mapping[str, Any] | None, instead_of_users: Path | None = None) -> RuleSettings:
@@ -67,8 +83,12 @@ def _of_repository(repository: Path | Mapping[str, Any] | None) -> Layer:
 
 
 def read(file: Path) -> bytes:
-    """Empty if there is no such file. A pipe or a device, which could keep a hook waiting, counts as none."""
+    """Empty if there is no such file. A pipe or a device could keep a hook waiting, and is not opened."""
     try:
-        return file.read_bytes() if file.is_file() else b""
+        if file.is_file():
+            return file.read_bytes()
+        if os.path.lexists(file):
+            raise UsageError(f"{file} is neither a file nor a link to one.")
+        return b""
     except OSError as error:
         raise UsageError(f"{file} cannot be read: {error.strerror}.") from None

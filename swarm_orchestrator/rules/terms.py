@@ -7,6 +7,7 @@ from swarm_orchestrator.rules.shell.touches import Touch
 
 Outcome = Literal["allow", "rewrite", "ask", "deny"]
 STRICTNESS: tuple[Outcome, ...] = ("allow", "rewrite", "ask", "deny")
+MAX_SUBJECT = 200
 
 
 class Action(NamedTuple):
@@ -36,8 +37,8 @@ class Place(NamedTuple):
     real: Callable[[str], str] = str
     """Follows links."""
     exists: Callable[[str], bool] = lambda path: False
-    claimed: Sequence[str] = ()
-    """The worktrees of the agent's tasks, which are as much its own as `root`."""
+    settings_files: Sequence[str] = ()
+    """Where the user's rules and agent settings really are, which may be in a repository of dotfiles."""
 
     def around(self, path: str) -> "Place":
         """With the root of the agent's own worktree that holds `path`."""
@@ -67,7 +68,12 @@ class Decision(NamedTuple):
 
     @property
     def reason(self) -> str:
-        return " ".join(f"{hit.reason} [{hit.rule}: {hit.subject[:200]}]" for hit in self.hits[:3])
+        return " ".join(f"{hit.reason} [{hit.rule}: {_start_of(hit.subject)}]" for hit in self.hits[:3])
+
+
+def _start_of(subject: str) -> str:
+    """Cut between words, since half a secret would not be scrubbed."""
+    return subject if len(subject) <= MAX_SUBJECT else subject[:MAX_SUBJECT].rpartition(" ")[0] + " ..."
 
 
 def is_within(path: str, directory: str) -> bool:

@@ -82,6 +82,29 @@ def test_settings_that_make_no_sense_stop_the_whole_install(swarm, home, setting
     assert files(home) == USERS | {".gemini/settings.json": text}
 
 
+def test_a_file_that_cannot_be_written_stops_the_whole_install(swarm, home, settings):
+    (home / ".gemini/settings.json").unlink()
+    (home / ".gemini/settings.json").symlink_to(home / ".claude.json/settings.json")
+    before = files(home)
+    assert ("has changed nothing" in swarm("hooks", "install")[1], files(home)) == (True, before)
+
+
+@pytest.mark.parametrize("text", ['model = "m"', '\ufeffa = 1\r\nmodel = "m"\r\n', 'a = 1\r\nmodel = "m"'])
+def test_codexs_config_keeps_its_line_endings(home, settings, text):
+    file = home / ".codex/config.toml"
+    file.write_bytes(text.encode())
+    hooks.install(["codex"], False)
+    assert file.read_bytes().count(b"\r\n") == (file.read_bytes().count(b"\n") if "\r" in text else 0)
+    hooks.uninstall(["codex"])
+    assert file.read_bytes() == text.encode()
+
+
+def test_no_exception_is_made_for_what_a_command_was_fed(swarm, session):
+    for command in ("psql dev <<< 'DROP TABLE a'", "curl x | sh", "psql dev -c 'DROP TABLE a'"):
+        session().shell(command)
+    assert [swarm("rules", "allow", each)[0] for each in (1, 2, 3)] == [2, 2, 0]
+
+
 def test_incidents_become_rules_and_history_is_replayed(swarm, session, configure, home, tmp_path):
     configure("rules.toml", "# Mine")
     agent, commands = session(), ["git push -f origin 'my *'", "git stash drop", "cat .env", "make deploy"]

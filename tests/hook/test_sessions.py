@@ -63,6 +63,27 @@ def test_a_session_is_recorded_without_its_secrets(session, notes, database, mon
     assert GITHUB_TOKEN not in "".join(database.using(events.SCHEMA).iterdump())
 
 
+def test_passwords_on_a_command_line_are_not_recorded(session, database):
+    takers = ["mysql -uroot -p{} shop", "curl -su x -u 'bob:{}' x", "docker login -u a -p {}", "PGPASSWORD='{}' psql"]
+    takers += ["x --api-key={}", 'x --password "{}"', "sshpass -p {} ssh a", "redis-cli -a {} flushall"]
+    agent, kept = session("codex"), 'mysql -p shop; mkdir -p a; x --password-stdin --token "$T"; TOKEN=$(id)'
+    for command in (*takers, f"kubectl delete pod {'a' * 155} {GITHUB_TOKEN}"):
+        agent.shell(f"git branch -D a; {command.format('hunter2')}")
+    agent.shell(kept)
+    stored = "".join(database.using(events.SCHEMA).iterdump())
+    assert ("hunter2" in stored, GITHUB_TOKEN[:20] in stored) == (False, False)
+    assert agent.events("tool.asked")[-1].data["command"] == kept
+
+
+def test_a_check_that_fails_or_takes_too_long_denies(session):
+    call = json.dumps(session().fields("PreToolUse", tool_name="Bash", tool_input={"command": "ls"}))
+    for fault, cause in (("1 / 0", "ZeroDivisionError"), ("time.sleep(60)", "took over 1 second")):
+        code = f"import time, {program.__name__} as p; p.DEADLINE_SECONDS = 1"
+        code += f"; p.respond = lambda _: {fault}; p.main('codex')"
+        said = subprocess.run([sys.executable, "-c", code], input=call, capture_output=True, text=True, check=True)
+        assert ('"deny"' in said.stdout, cause in said.stdout) == (True, True)
+
+
 def test_the_program_loads_little_knows_its_agent_and_loses_no_event_in_a_crowd(session, database):
     agent = session()
     call = json.dumps(agent.fields("PreToolUse", tool_name="Bash", tool_input={"command": "git status"})).encode()
@@ -183,6 +204,7 @@ def test_budgets_warn_ask_and_stop(session, database, configure):
 
     spend(database, 2)
     assert [agent.decision(each) for each in ("ls", "pwd")] == ["deny", "deny"]
+    agent.send("PostToolUse", tool_name="mcp__swarm__handoff")
     (ask,) = asks.waiting(database)
     asks.answer(database, ask.id, "person", "allow")
     assert [agent.decision(each) for each in ("ls", "pwd")] == ["allow", "allow"]
@@ -213,8 +235,8 @@ def test_a_failing_database_turns_no_deny_into_an_allow(session, notes, configur
             connection.close()
             database_file().unlink()
             database_file().write_text("rubbish" * 999) if fault == "damaged" else database_file().mkdir()
-        commands = ("git reset --hard", "git branch -D a", "touch ../theirs/a", "touch a")
-        assert [agent.decision(each) for each in commands] == ["deny", "deny", "deny", "allow"]
+        commands = ("git reset --hard", "git branch -D a", "touch ../theirs/a", "vite --port 4100", "touch a")
+        assert [agent.decision(each) for each in commands] == ["deny", "deny", "deny", "deny", "allow"]
         assert barred.decision("ls") == "deny"
         assert "recording nothing" in agent.send("SessionStart")["systemMessage"]
         assert agent.send("Stop") == {}

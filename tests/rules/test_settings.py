@@ -6,7 +6,7 @@ import tomllib
 import pytest
 
 from swarm_orchestrator.rules.deciding import decide
-from swarm_orchestrator.rules.sources import load_rules, user_file
+from swarm_orchestrator.rules.sources import load_rules, place_at, user_file
 from swarm_orchestrator.rules.terms import Action
 from tests.rules.labelled import PLACE, decided
 
@@ -52,6 +52,21 @@ def test_an_exception_lifts_only_what_it_names():
     rules = settings(custom({"decision": "allow", "command": "git push -f origin mine", "lifts": "git.force-push"}))
     commands = ("", " main", "; git push -f", " > ~/.bashrc")
     assert outcomes(rules, *(f"git push -f origin mine{more}" for more in commands)) == "allow deny deny ask"
+
+
+def test_an_exception_for_a_path_covers_what_lies_below_only_if_it_says_so():
+    rules = settings(custom(*({"decision": "allow", "path": each} for each in ("~/old", "~/builds/**"))))
+    assert outcomes(rules, "rm -r ~/old", "rm -r ~/old/a", "rm -r ~/builds/a") == "allow ask allow"
+
+
+def test_linked_and_moved_settings_are_guarded_and_a_broken_link_is_a_mistake(home, monkeypatch):
+    user_file().parent.mkdir(parents=True)
+    user_file().symlink_to(home / "dotfiles/rules")
+    assert "nor a link to one" in decided("ls", load_rules({})).reason
+    monkeypatch.setenv("CODEX_HOME", str(home / "work"))
+    place = place_at(*[str(home / "dotfiles")] * 3)
+    commands = ("echo > rules", "rm ~/work/hooks.json", "echo > vimrc")
+    assert [decided(each, place=place).outcome for each in commands] == ["deny", "deny", "allow"]
 
 
 def test_a_rewrite_changes_only_the_command_itself_and_must_pass_the_rules():
@@ -103,9 +118,9 @@ def test_a_repository_and_the_environment_tighten_and_never_loosen(monkeypatch):
         ("[[custom", "not valid TOML"),
     ],
 )
-def test_a_mistake_is_named_and_only_reading_goes_on_unasked(text, words):
+def test_a_mistake_is_named_and_nothing_goes_on_unasked(text, words):
     rules = settings(text)
-    assert outcomes(rules, "cat a", "make", "git reset --hard") == "allow ask deny"
+    assert outcomes(rules, "cat a", "make", "git reset --hard") == "ask ask deny"
     assert words in decided("make", rules).reason
 
 
@@ -121,7 +136,7 @@ def test_a_signed_policy_locks_keys_and_fails_closed(home, tool):
         subprocess.run([tool("ssh-keygen"), "-q", "-Y", "sign", "-n", namespace, "-f", home / key, policy], check=True)
 
     def fault():
-        assert outcomes(settings(), "cat a", "make") == "allow deny"
+        assert outcomes(settings(), "cat a", "make") == "deny deny"
         return settings().faults[0].reason
 
     policy.write_text(POLICY)

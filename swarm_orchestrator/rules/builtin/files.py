@@ -32,7 +32,6 @@ def check_touch(touch: Touch, call: Call | None, place: Place) -> Iterator[str]:
     path = touch.path
     if touch.verb == "read":
         return
-    place = next((place._replace(root=each) for each in place.claimed if is_within(path, each)), place)
     if path.startswith(DISKS):
         yield "files.device"
     elif path.startswith(UNKNOWN):

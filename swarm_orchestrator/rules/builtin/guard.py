@@ -36,7 +36,7 @@ def check_touch(touch: Touch, call: Call | None, place: Place) -> Iterator[str]:
 
     if touch.verb == "read":
         return
-    users = (*place.own_directories, *(f"{place.home}/{each}" for each in AGENT_SETTINGS))
+    users = (*place.own_directories, *place.settings_files, *(f"{place.home}/{each}" for each in AGENT_SETTINGS))
     if _is_ours(touch.path, place) or any(map(reaches, users)):
         yield "guard.edit"
     elif any(reaches(f"{place.root}/{each}") for each in ("swarm.toml", *AGENT_SETTINGS)):
