@@ -125,7 +125,7 @@ class PrivateClone:
 
     def _listing(self, tree: str) -> Mapping[str, Entry]:
         rows = (record.split("\t", 1) for record in self.git.records("ls-tree", "-r", "-z", tree))
-        return {path: Entry(about.split()[0], about.split()[2]) for about, path in rows}
+        return {path: Entry(*about.split()[::2]) for about, path in rows}
 
     def blobs(self, ids: Iterable[str]) -> dict[str, bytes]:
         contents = {id: self._small_blobs.get(id, b"") for id in ids}

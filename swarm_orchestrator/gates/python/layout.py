@@ -13,7 +13,7 @@ DATA_DIRECTORIES = frozenset({"__snapshots__", "snapshots", "testdata", "test_da
 
 
 def is_test_module(path: str) -> bool:
-    name = posixpath.basename(path)
+    name = path.rpartition("/")[2]
     return name.endswith(".py") and (
         name.startswith("test_") or name.endswith(("_test.py", "_tests.py")) or name in ("tests.py", "conftest.py")
     )
@@ -42,8 +42,18 @@ class Layout:
         return path.startswith(self.join("")) and not path.startswith(tuple(f"{each}/" for each in self.nested))
 
     @cached_property
+    def places(self) -> frozenset[str]:
+        """The project's files and directories, from its own directory."""
+        prefix = self.join("")
+        found = level = {path.removeprefix(prefix) for path in self.paths if path.startswith(prefix)}
+        while level := {path.rpartition("/")[0] for path in level} - {""}:
+            found |= level
+        return frozenset({*found, "."})
+
+    @cached_property
     def _python_files(self) -> list[str]:
-        return [path for path in self.paths if path.endswith(".py") and path.startswith(self.join(""))]
+        prefix = self.join("")
+        return [path for path in self.paths if path.endswith(".py") and path.startswith(prefix)]
 
     @cached_property
     def import_roots(self) -> tuple[str, ...]:
@@ -102,11 +112,18 @@ class Layout:
         named = {each for each in holding if each.name in TEST_DIRECTORIES or each.name.endswith(("_tests", "-tests"))}
         return frozenset({*named, PurePosixPath(self.join("tests")), PurePosixPath(self.join("test"))})
 
+    @cached_property
+    def _among_tests(self) -> dict[str, bool]:
+        """By folder, as they are asked about: a large tree has many files to each."""
+        return {}
+
     def is_test(self, path: str) -> bool:
-        file = PurePosixPath(path)
-        if not self._test_directories.isdisjoint(file.parents) or not DATA_DIRECTORIES.isdisjoint(file.parts[:-1]):
-            return True
-        return is_test_module(path)
+        folder = path.rstrip("/").rpartition("/")[0]
+        if folder not in self._among_tests:
+            file = PurePosixPath(path)
+            is_data = not DATA_DIRECTORIES.isdisjoint(file.parts[:-1])
+            self._among_tests[folder] = is_data or not self._test_directories.isdisjoint(file.parents)
+        return self._among_tests[folder] or is_test_module(path)
 
     def is_in_package(self, path: str) -> bool:
         return any(path.startswith(f"{stem}/") for stem in self.importable.values())

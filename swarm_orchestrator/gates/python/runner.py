@@ -88,14 +88,9 @@ class _Project:
     launch: Launch
     clues: Clues
 
-    @cached_property
-    def _paths(self) -> set[str]:
-        """Its files and directories."""
-        prefix = self.layout.join("")
-        found = level = {path.removeprefix(prefix) for path in self.layout.paths if path.startswith(prefix)}
-        while level := {posixpath.dirname(path) for path in level} - {""}:
-            found = found | level
-        return found | {"."}
+    @property
+    def _paths(self) -> frozenset[str]:
+        return self.layout.places
 
     @cached_property
     def _commands(self) -> list[Words]:
@@ -136,7 +131,7 @@ class _Project:
 
     @cached_property
     def _conftests(self) -> list[str]:
-        return [path for path in self._paths if posixpath.basename(path) == "conftest.py"]
+        return [path for path in self._paths if f"/{path}".endswith("/conftest.py")]
 
     def runner_name(self) -> str:
         calls_pytest, calls_unittest = bool(self._calls("pytest", "py.test")), bool(self._calls("unittest"))
@@ -290,7 +285,7 @@ class _Project:
 
     @cached_property
     def _found_settings(self) -> str | None:
-        files = [path for path in self._paths if _matches(path, ["*settings.py"]) and "test" in path]
+        files = [path for path in self._paths if path.endswith("settings.py") and "test" in path]
         near = [path for path in files if path.count("/") <= 2 and path not in self._tests]
         best = min(near, key=lambda path: (path.count("/"), path), default=None)
         return best and best.removeprefix("src/").removesuffix(".py").replace("/", ".")
