@@ -636,13 +636,15 @@ def decode_line(line: bytes) -> Event:
     return event
 
 
-def read_journal(data: bytes) -> tuple[list[Event], Optional[str]]:
-    """The events of an unbroken chain, closed or not, and the digest of its last line."""
+def read_journal(data: bytes, first: int = 0, head: Optional[str] = None) -> tuple[list[Event], Optional[str]]:
+    """The events of an unbroken chain, closed or not, and the digest of its last line.
+
+    To read on from the middle, give the number of lines before `data` and the digest of the last of them.
+    """
     _require(data.endswith(b"\n"), f"{JOURNAL} does not end with a whole line.")
     _require(data.count(b"\n") <= MAX_EVENTS, f"{JOURNAL} has more than the limit of {MAX_EVENTS:,} events.")
     events: list[Event] = []
-    head = None
-    for seq, ended_line in enumerate(io.BytesIO(data)):
+    for seq, ended_line in enumerate(io.BytesIO(data), first):
         line = ended_line[:-1]
         try:
             event = decode_line(line)

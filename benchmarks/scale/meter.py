@@ -96,6 +96,7 @@ class Meter:
             assert server.stdout
             address, opener = urlsplit(server.stdout.readline().strip()), build_opener(ProxyHandler({}))
             opener.addheaders = [("Authorization", f"Bearer {address.query.removeprefix('token=')}")]
-            for path in ("/runs", *paths):
-                with self.timing(f"`GET {path}`" if path in paths else None):
+            visits = [(path, f"`GET {path}`" + ", again" * (path in paths[:turn])) for turn, path in enumerate(paths)]
+            for path, label in [("/runs", None), *visits]:
+                with self.timing(label):
                     opener.open(f"http://{address.netloc}{path.replace('RUN', run)}").read()

@@ -110,7 +110,7 @@ def long_journal(site: Site, count: int) -> None:
     inputs.lengthen_journal(directory, count)
     site.run(shlex.join(["python", "-c", PARSE, str(directory / "journal.jsonl")]), "Parsing the journal's JSON")
     site.run("swarm status", "`swarm status`, which indexes the run")
-    site.run("swarm runs show", "`swarm runs show`, while interrupted")
+    site.run("swarm runs show --json")
     site.work("swarm resume", "`swarm resume`, with the gates and sealing", say("", [FINISH]), code=NEEDS_REVIEW)
     bundle = shlex.quote(str(directory / "bundle"))
     site.run(f"swarm verify {bundle}", "`swarm verify`", NEEDS_REVIEW)
@@ -123,7 +123,7 @@ def long_journal(site: Site, count: int) -> None:
         site.run(f"swarm {command}")
     with site.mcp() as call:
         call("verify", "needs-review")
-    site.pages(run, "/runs/RUN", "/runs/RUN?tab=steps", "/runs/RUN/review")
+    site.pages(run, *["/runs/RUN"] * 2, *["/runs/RUN?tab=steps"] * 2, "/runs/RUN/review")
     site.run("swarm apply --reviewed")
 
 

@@ -102,14 +102,14 @@ def show(name: str | None, workspace: Path, as_json: bool) -> None:
     from swarm_orchestrator.reports.graph import graph_lines, status_of
 
     info = chosen(name, workspace)
-    state = info.state()
     if as_json:
+        state = info.state()
         tasks = {id: status_of(task, state) for id, task in state.tasks.items()}
         more = {"tasks": tasks, "result": info.outcome.document if info.outcome else None}
         click.echo(json.dumps({"schema": "swarm.run/1", **_facts(info), **more}, indent=2))
         return
     going_on = [(f"next     swarm resume {info.directory.id}", "")] * (info.status == "resumable")
-    body = info.outcome.lines if info.outcome else [*graph_lines(state, GRAPH_LINES), *going_on]
+    body = info.outcome.lines if info.outcome else [*graph_lines(info.state(), GRAPH_LINES), *going_on]
     Screen(sys.stdout).show([_row(info, with_repository=True), *body])
 
 

@@ -16,10 +16,13 @@ RESERVED_FIELDS = frozenset({"seq", "prev", "type", "time"})
 
 def read_events(directory: Path) -> tuple[list[Event], bytes]:
     """The events so far of a run that may be going or may have been killed, and the lines that hold them."""
-    path = directory / swarm_verify.JOURNAL
-    data = whole_lines(path)
+    data = whole_lines(directory / swarm_verify.JOURNAL)
+    return chained_events(directory, data) if data else [], data
+
+
+def chained_events(directory: Path, lines: bytes, first: int = 0, head: str | None = None) -> list[Event]:
     try:
-        return swarm_verify.read_journal(data)[0] if data else [], data
+        return swarm_verify.read_journal(lines, first, head)[0]
     except swarm_verify.Invalid as error:
         raise SwarmError(f"The record in {directory} is damaged ({error}) Start the run again.") from None
 

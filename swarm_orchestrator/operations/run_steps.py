@@ -2,18 +2,20 @@
 
 import json
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, Literal
 
 from swarm_orchestrator.base.ledger import whole_lines
 from swarm_orchestrator.base.redaction import Redactor
 from swarm_orchestrator.controller.notes import conversation_file
-from swarm_orchestrator.evidence.journal import read_events
+from swarm_orchestrator.evidence.fold import Fold
 from swarm_orchestrator.operations.run_directory import RunDirectory
 from swarm_verify import Event
 
 MAX_CHARACTERS = 20_000
+FOLLOWED_RUNS = 2
 
 
 @dataclass(frozen=True)
@@ -28,8 +30,38 @@ class Step:
     is_error: bool = False
 
 
-def steps(name: str) -> dict[str, list[Step]]:
-    """By worker. After `swarm runs gc`, only the calls that the journal names are left."""
+@dataclass
+class _Calls:
+    """What the journal says of the workers' calls."""
+
+    current: dict[str, tuple[str, int]] = field(default_factory=dict)
+    """Each task's worker and round."""
+    rounds: dict[str, dict[int, list[Step]]] = field(default_factory=dict)
+
+    def take(self, event: Event) -> "_Calls":
+        if event["type"] == "attempt.started":
+            self.current[event["task"]] = event["worker"], event["attempt"]
+        is_call = event["type"] == "tool.called" or (event["type"] == "agent.reported" and event["kind"] == "tool")
+        if is_call or event["type"] in ("attempt.started", "worker.prompted", "agent.started"):
+            worker, round = self.current.get(event["task"], (event["task"], 1))
+            steps = self.rounds.setdefault(worker, {}).setdefault(round, [])
+            if is_call:
+                failed = event.get("outcome", "ok") != "ok"
+                steps.append(Step(worker, "call", event["target"], event["tool"], is_error=failed))
+        return self
+
+
+@lru_cache(FOLLOWED_RUNS)
+def _calls(directory: Path) -> Fold[_Calls]:
+    return Fold(directory, _Calls, _Calls.take)
+
+
+def workers(name: str) -> list[str]:
+    return list(_calls(RunDirectory.named(name).path).now().rounds)
+
+
+def steps(name: str, only: str | None = None) -> dict[str, list[Step]]:
+    """By worker, or for `only` that one. After `swarm runs gc`, only the calls that the journal names are left."""
     directory, scrub = RunDirectory.named(name), Redactor.from_environment().scrub
 
     def shown(text: str) -> str:
@@ -37,28 +69,13 @@ def steps(name: str) -> dict[str, list[Step]]:
         return text if len(text) <= MAX_CHARACTERS else f"{text[:MAX_CHARACTERS]}\n[cut short]"
 
     found = {}
-    for worker, rounds in _journalled(read_events(directory.path)[0]).items():
-        path = conversation_file(directory.private, worker)
-        own = _from_conversation(worker, path, rounds) if path.exists() else [*_in_order(rounds)]
-        found[worker] = [replace(it, text=shown(it.text), result=it.result and shown(it.result)) for it in own]
+    # A copy, since another request may read on meanwhile.
+    for worker, rounds in _calls(directory.path).now().rounds.copy().items():
+        if only in (None, worker):
+            path = conversation_file(directory.private, worker)
+            own = _from_conversation(worker, path, rounds) if path.exists() else [*_in_order(rounds)]
+            found[worker] = [replace(it, text=shown(it.text), result=it.result and shown(it.result)) for it in own]
     return found
-
-
-def _journalled(events: list[Event]) -> dict[str, dict[int, list[Step]]]:
-    """Each worker's calls, by round."""
-    calls: dict[str, dict[int, list[Step]]] = {}
-    current: dict[str, tuple[str, int]] = {}
-    for event in events:
-        if event["type"] == "attempt.started":
-            current[event["task"]] = event["worker"], event["attempt"]
-        is_call = event["type"] == "tool.called" or (event["type"] == "agent.reported" and event["kind"] == "tool")
-        if is_call or event["type"] in ("attempt.started", "worker.prompted", "agent.started"):
-            worker, round = current.get(event["task"], (event["task"], 1))
-            steps = calls.setdefault(worker, {}).setdefault(round, [])
-            if is_call:
-                failed = event.get("outcome", "ok") != "ok"
-                steps.append(Step(worker, "call", event["target"], event["tool"], is_error=failed))
-    return calls
 
 
 def _in_order(rounds: dict[int, list[Step]]) -> Iterator[Step]:

@@ -5,8 +5,8 @@ import signal
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
-from functools import reduce
+from dataclasses import dataclass, replace
+from functools import lru_cache
 from pathlib import Path
 
 from swarm_orchestrator.base.checkouts import main_worktree
@@ -14,12 +14,14 @@ from swarm_orchestrator.base.errors import SwarmError, UsageError
 from swarm_orchestrator.controller.state import State, apply
 from swarm_orchestrator.controller.unmerged import unmerged_commits
 from swarm_orchestrator.controller.worktrees import Worktrees
-from swarm_orchestrator.evidence.journal import read_events
+from swarm_orchestrator.evidence.fold import Fold
 from swarm_orchestrator.operations.run_directory import RESUMABLE_MODES, Order, Outcome, RunDirectory
 from swarm_orchestrator.system.clone import PrivateClone, remove_tree
 from swarm_orchestrator.system.repository import Repository
+from swarm_verify import Event
 
 STOP_SECONDS, POLL_S = 60, 0.05
+FOLLOWED_RUNS = 16
 SECONDS_A_DAY = 86_400
 KEPT_BY_GC = ("bundle", "order.json", "outcome.json", "journal.jsonl", "lock", "outputs", "summary.md")
 
@@ -47,9 +49,15 @@ class RunInfo:
         return str(self.outcome.document["verdict"]) if self.outcome else "abandoned"
 
     def state(self) -> State:
-        events = read_events(self.directory.path)[0]
-        base = next((each["base"] for each in events if each["type"] == "run.started"), self.order.base)
-        return reduce(apply, events, State(base))
+        return _states(self.directory.path, self.order.base).now()
+
+
+@lru_cache(FOLLOWED_RUNS)
+def _states(directory: Path, base: str) -> Fold[State]:
+    def step(state: State, event: Event) -> State:
+        return replace(state, base=event["base"]) if event["type"] == "run.started" else apply(state, event)
+
+    return Fold(directory, lambda: State(base), step)
 
 
 def runs_here(workspace: Path | None) -> Iterator[RunInfo]:

@@ -6,8 +6,13 @@ import subprocess
 import sys
 
 import click
+import pytest
 
+from swarm_orchestrator.base.errors import SwarmError
+from swarm_orchestrator.base.redaction import Redactor
 from swarm_orchestrator.cli import app
+from swarm_orchestrator.evidence.fold import Fold
+from swarm_orchestrator.evidence.journal import Journal
 from swarm_orchestrator.gates.python.syntax import parse
 
 
@@ -32,3 +37,25 @@ def test_a_long_file_is_read_although_other_code_parses_during_a_collection():
         gc.callbacks.remove(interrupt)
     assert len(module.body) == 2000
     assert gc.isenabled()
+
+
+def test_a_fold_reads_each_line_once_waits_for_a_torn_one_and_follows_a_resumed_run(tmp_path):
+    read = []
+    fold = Fold(tmp_path, tuple, lambda so_far, event: read.append(event) or (*so_far, event["type"]))
+    assert fold.now() == ()
+    journal = Journal(tmp_path, Redactor())
+    for _ in range(3):
+        journal.record("long", text="a " * 300_000)
+    assert fold.now() == fold.now() == ("journal.opened", "long", "long", "long")
+    journal.close()
+    whole = journal.path.read_bytes()
+    journal.path.write_bytes(whole[:-5])
+    assert fold.now()[-1] == "long"
+    journal.path.write_bytes(whole)
+    assert fold.now()[-1] == "journal.closed"
+    assert len(read) == 5
+    Journal(tmp_path, Redactor()).record("run.resumed")
+    assert fold.now() == ("journal.opened", "long", "long", "long", "run.resumed")
+    journal.path.write_bytes(journal.path.read_bytes() + whole.splitlines(keepends=True)[0])
+    with pytest.raises(SwarmError, match="line 6: it does not follow"):
+        fold.now()

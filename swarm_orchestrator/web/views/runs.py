@@ -76,10 +76,10 @@ def run(
         "output": run_controls.output(progress.id) if progress.status == "abandoned" else None,
     }
     if tab == "steps":
-        by_worker = run_steps.steps(progress.id)
-        worker = worker if worker in by_worker else next(iter(by_worker), None)
-        steps = list(enumerate(by_worker.get(worker or "", []), 1))
-        shown |= {"workers": list(by_worker), "worker": worker, "steps": [_shown(*each) for each in steps[-limit:]]}
+        workers = run_steps.workers(progress.id)
+        worker = worker if worker in workers else next(iter(workers), None)
+        steps = list(enumerate(run_steps.steps(progress.id, worker).get(worker or "", []), 1))
+        shown |= {"workers": workers, "worker": worker, "steps": [_shown(*each) for each in steps[-limit:]]}
         shown["more"] = limit * 2 if len(steps) > limit else None
     if tab == "events":
         shown["events"] = events.latest(database, EVENTS, actor=shown["actor"])[::-1]
