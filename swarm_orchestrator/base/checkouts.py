@@ -9,6 +9,16 @@ def worktree_root(directory: str | Path) -> Path | None:
     return next((each for each in (place, *place.parents) if os.path.exists(each / ".git")), None)  # noqa: PTH110
 
 
+def superprojects(root: Path) -> list[Path]:
+    """The worktrees of which `root` is a submodule, the outermost first."""
+    try:
+        is_a_submodule = (root / ".git").is_file() and "/modules/" in _line_in(root / ".git")
+    except OSError:
+        return []
+    outer = worktree_root(root.parent) if is_a_submodule else None
+    return [*superprojects(outer), outer] if outer else []
+
+
 def linked_worktrees(repository: str) -> list[str]:
     try:
         return [str(Path(_line_in(each)).parent) for each in Path(repository).glob(".git/worktrees/*/gitdir")]

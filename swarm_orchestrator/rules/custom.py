@@ -24,6 +24,8 @@ class CustomRule(NamedTuple):
     lifts: str = ""
     """For `allow`: the one rule or group that it makes an exception to."""
     repository: str = ""
+    root: str = ""
+    """What `path` starts from, if not the root of the agent's worktree."""
 
     def matches_call(self, call: Call) -> bool:
         """An exception names the whole command, a rewrite its start, and the others some of its words, in order."""
@@ -49,7 +51,8 @@ class CustomRule(NamedTuple):
         else:
             is_anywhere = "/" not in pattern or pattern.startswith("**/")
             starts = ("", "*/") if is_anywhere else ("",)
-            patterns = [f"{literal(place.root)}/{start}{pattern.removeprefix('**/')}" for start in starts]
+            root = literal(self.root or place.root)
+            patterns = [f"{root}/{start}{pattern.removeprefix('**/')}" for start in starts]
         is_exact = self.decision == "allow" and not self.path.endswith(("/", "/**"))
         is_inside = any(
             fnmatchcase(touch.path, each + below) for each in patterns for below in ("", "/*" * (not is_exact))

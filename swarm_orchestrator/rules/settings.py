@@ -26,6 +26,8 @@ class Layer(NamedTuple):
     """`policy`, `user`, `repository` or `environment`."""
     file: str
     values: Mapping[str, Any]
+    root: str = ""
+    """That of a superproject, whose rules hold in its submodules."""
 
 
 class RuleSettings(NamedTuple):
@@ -121,7 +123,7 @@ def _custom(entry: Any, number: int, layer: Layer) -> CustomRule:
         raise UsageError(f"{where} gives `access` a bad value. Use one of read, write, any.")
     name = f"custom.{entry.get('id') or f'{layer.source}-{number}'}"
     entry = {**entry, "id": name, "source": layer.source, "command": _words(entry.get("command", ""), where)}
-    return CustomRule(**entry)
+    return CustomRule(**entry, root=layer.root)
 
 
 def _words(command: str, where: str) -> list[str]:

@@ -2,9 +2,11 @@
 
 import os
 from collections.abc import Callable, Iterator, Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any
 
+from swarm_orchestrator.base.checkouts import superprojects
 from swarm_orchestrator.base.directories import config_directory, state_directory
 from swarm_orchestrator.base.documents import read_toml
 from swarm_orchestrator.base.errors import UsageError
@@ -44,14 +46,16 @@ def load_rules(repository: Path | Mapping[str, Any] | None, instead_of_users: Pa
     """`repository` is a worktree's root, or its `[rules]` table. A file that cannot be used is in `faults`."""
     users = instead_of_users or user_file()
     profile = os.environ.get("SWARM_PROFILE")
-    readers: dict[str, Callable[[], Layer]] = {
-        "policy": _policy,
-        "user": lambda: Layer("user", str(users), read_toml(read(users), str(users))),
-        "repository": lambda: _of_repository(repository),
-        "environment": lambda: Layer("environment", "SWARM_PROFILE", {"profile": profile} if profile else {}),
-    }
+    outer = superprojects(repository) if isinstance(repository, Path) else []
+    readers: list[tuple[str, Callable[[], Layer]]] = [
+        ("policy", _policy),
+        ("user", lambda: Layer("user", str(users), read_toml(read(users), str(users)))),
+        *(("repository", partial(_of_superproject, root)) for root in outer),
+        ("repository", lambda: _of_repository(repository)),
+        ("environment", lambda: Layer("environment", "SWARM_PROFILE", {"profile": profile} if profile else {})),
+    ]
     settings = RuleSettings()
-    for source, reader in readers.items():
+    for source, reader in readers:
         try:
             layer = reader()
             settings = settings.under(layer) if layer.values else settings
@@ -69,6 +73,14 @@ def _policy() -> Layer:
             file = directory / POLICY
             return Layer("policy", str(file), read_toml(signed_policy(file, directory / SIGNERS), str(file)))
     return Layer("policy", "", {})
+
+
+def _of_superproject(root: Path) -> Layer:
+    """Its gates are not the submodule's."""
+    layer = _of_repository(root)
+    return layer._replace(
+        values={key: each for key, each in layer.values.items() if key != "judge_at_stop"}, root=str(root)
+    )
 
 
 def _of_repository(repository: Path | Mapping[str, Any] | None) -> Layer:

@@ -215,6 +215,14 @@ def test_budgets_warn_ask_and_stop(session, database, configure):
     assert incidents.listed(database) == []
 
 
+def test_a_repositorys_rules_hold_in_its_submodules(session, notes):
+    notes.append("swarm.toml", '[[rules.custom]]\ndecision = "deny"\npath = "db/old"\n').commit()
+    notes.git("-c", "protocol.file.allow=always", "submodule", "add", str(notes.root), "vendor")
+    (notes.root / "vendor/swarm.toml").unlink()
+    agent = session(directory=notes.root / "vendor")
+    assert [agent.decision(f"touch {each}") for each in ("../db/old/1", "db/old/1")] == ["deny", "allow"]
+
+
 def test_a_model_off_the_list_gets_no_tools(session, configure):
     configure("rules.toml", 'models = ["gpt-5*"]')
     assert [session("codex").decision("ls", model=each) for each in ("gpt-5.5", "o9")] == ["allow", "deny"]

@@ -51,7 +51,7 @@ def check_call(call: Call, place: Place) -> Iterator[str]:
 def _through_filters(call: Call) -> Iterator[Call]:
     """The call, and those before it in a pipeline whose output it only passes on."""
     yield call
-    while call.program in FILTERS and call.fed_by:
+    while call.program in FILTERS and call.fed_by and not any("keys" in each for each in call.arguments):
         call = call.fed_by[-1]
         yield call
 
@@ -59,6 +59,7 @@ def _through_filters(call: Call) -> Iterator[Call]:
 def _prints_a_secret(call: Call) -> bool:
     names = call.expands if call.program in ("echo", "printf") else call.arguments if call.program == "printenv" else ()
     given = {"-o" if each.startswith(("-o", "--output")) else each for each in call.arguments}
+    given -= {"-o"} if {"name", "wide"} & set(Options(call.arguments, "-o").values("-o")) else set()
     is_known = any(set(words.split()) <= given for words in PRINTING.get(call.program, ()))
     return is_known or any(name.endswith(SECRET_ENDINGS) for name in names)
 
