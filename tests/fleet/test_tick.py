@@ -191,5 +191,5 @@ def test_the_lead_only_proposes_and_a_person_decides(database, configure, tmp_pa
     assert (done.count("approved"), done.count("withdrew"), done.count("failed")) == (3, 1, 0)
     assert [tasks.get(database, each).assignee for each in (first, third)] == [agent, None]
     assert asks.get(database, request.id).answer == "deny" and asks.waiting(database, "person") == []
-    eventually(lambda: RunDirectory.all()[0].owner() is None)
+    eventually(lambda: RunDirectory.all()[0].owner() is None and tasks.get(database, second).status != "claimed")
     assert (tasks.get(database, second).status, tasks.get(database, second).verdict) == ("done", "accepted")
