@@ -1,6 +1,5 @@
 """`swarm agent`."""
 
-import json
 import sys
 from dataclasses import asdict
 from pathlib import Path
@@ -10,6 +9,7 @@ import click
 
 from swarm_orchestrator.base.errors import UsageError
 from swarm_orchestrator.cli.options import json_option
+from swarm_orchestrator.cli.output import print_json
 from swarm_orchestrator.cli.screen import Screen
 
 if TYPE_CHECKING:
@@ -28,7 +28,7 @@ def agent(context: click.Context) -> None:
 
 def _show(found: "list[TerminalInfo]", as_json: bool) -> None:
     if as_json:
-        click.echo(json.dumps({"schema": "swarm.terminals/1", "terminals": list(map(asdict, found))}, indent=2))
+        print_json({"schema": "swarm.terminals/1", "terminals": list(map(asdict, found))})
         return
     rows = []
     for each in found:

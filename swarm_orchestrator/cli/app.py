@@ -7,6 +7,7 @@ import click
 
 from swarm_orchestrator import __version__
 from swarm_orchestrator.base.errors import Cancelled, SwarmError, UsageError
+from swarm_orchestrator.cli.output import reader_may_leave
 
 OWN_OPTIONS = ("-h", "--help", "--version")
 IMPLIED = object()
@@ -161,7 +162,6 @@ def _is_on_a_terminal() -> bool:
 def _fail(error: SwarmError, arguments: list[str]) -> int:
     import json
 
-    from swarm_orchestrator.cli.screen import reader_may_leave
     from swarm_verify import printable
 
     with reader_may_leave(sys.stderr):

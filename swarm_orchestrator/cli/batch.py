@@ -1,13 +1,13 @@
 """`swarm ci` with several patches."""
 
-import json
 import sys
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from swarm_orchestrator.cli.screen import Screen, reader_may_leave
+from swarm_orchestrator.cli.output import print_json
+from swarm_orchestrator.cli.screen import Screen
 from swarm_orchestrator.cli.terminal import watched
 from swarm_orchestrator.operations.batch import NOT_JUDGED, Entry, exit_code, judge_batch
 from swarm_orchestrator.reports.summary import STYLES
@@ -23,8 +23,7 @@ def judge_several(patches: Sequence[Path], jobs: int | None, as_json: bool, flag
     screen.show([("", ""), (f"{len(entries)} patch{'es' * (len(entries) > 1)}: {said}", "bold")])
     if as_json:
         document = {"schema": "swarm.batch/1", "exitCode": exit_code(entries), "tally": tally}
-        with reader_may_leave(sys.stdout):
-            print(json.dumps(document | {"patches": list(map(_document, entries))}, indent=2), flush=True)
+        print_json(document | {"patches": list(map(_document, entries))})
     return exit_code(entries)
 
 

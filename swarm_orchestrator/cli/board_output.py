@@ -1,12 +1,12 @@
 """What the commands of the board share."""
 
-import json
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
 from swarm_orchestrator.base.errors import UsageError
+from swarm_orchestrator.cli.output import print_json
 
 if TYPE_CHECKING:
     from swarm_orchestrator.store.database import Database
@@ -27,12 +27,11 @@ def at_the_board() -> Iterator[tuple["Database", str]]:
 
 def respond(as_json: bool, schema: str, lines: Iterable[Sequence[str]], **facts: Any) -> None:
     """A line is its text, or its text and style."""
-    from swarm_orchestrator.cli.screen import Screen, reader_may_leave
+    from swarm_orchestrator.cli.screen import Screen
     from swarm_orchestrator.reports.board import document
 
     if as_json:
         whole = {"schema": f"swarm.{schema}/1", **{name: document(value) for name, value in facts.items()}}
-        with reader_may_leave(sys.stdout):
-            print(json.dumps(whole, indent=2), flush=True)
+        print_json(whole)
     else:
         Screen(sys.stdout).show((line, "") if isinstance(line, str) else (line[0], line[1]) for line in lines)

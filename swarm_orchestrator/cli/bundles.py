@@ -1,6 +1,5 @@
 """Commands that work on a finished bundle."""
 
-import json
 import shlex
 import sys
 from pathlib import Path
@@ -9,6 +8,7 @@ from typing import TYPE_CHECKING
 import click
 
 from swarm_orchestrator.cli.options import json_option, workspace_option
+from swarm_orchestrator.cli.output import print_json
 
 if TYPE_CHECKING:
     from click.shell_completion import CompletionItem
@@ -100,7 +100,7 @@ def approve(
     approval = decide(report, "rejected" if reject else "approved", note, key, file)
     if as_json:
         facts = {"decision": approval.status, "approver": approval.approver, "statement": report.digest}
-        click.echo(json.dumps({"schema": "swarm.decision/1", **facts, "file": approval.file}, indent=2))
+        print_json({"schema": "swarm.decision/1", **facts, "file": approval.file})
         return
     points = [each for each in (report.assessment.findings if report.assessment else ()) if each.severity == "review"]
     check = [

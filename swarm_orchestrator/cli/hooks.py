@@ -1,6 +1,5 @@
 """`swarm hooks`, and the help for `swarm hook`."""
 
-import json
 import sys
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
@@ -8,6 +7,7 @@ from typing import TYPE_CHECKING
 import click
 
 from swarm_orchestrator.cli.options import json_option
+from swarm_orchestrator.cli.output import print_json
 
 if TYPE_CHECKING:
     from swarm_orchestrator.operations.hooks import Step
@@ -53,7 +53,7 @@ def _show(steps: Sequence["Step"], notes: Sequence[str], as_json: bool) -> None:
     from swarm_orchestrator.cli.screen import Screen
 
     if as_json:
-        click.echo(json.dumps({"schema": "swarm.hooks/1", "steps": [step._asdict() for step in steps]}, indent=2))
+        print_json({"schema": "swarm.hooks/1", "steps": [step._asdict() for step in steps]})
     rows = [f"{step.program:<8}{step.what:<13}{step.outcome:<12}{step.file}" for step in steps if not as_json]
     Screen(sys.stderr if as_json else sys.stdout).show((line, "") for line in (*rows, *notes))
 

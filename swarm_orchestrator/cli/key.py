@@ -1,10 +1,9 @@
 """`swarm key`."""
 
-import json
-
 import click
 
 from swarm_orchestrator.base.errors import UsageError
+from swarm_orchestrator.cli.output import print_json
 
 
 @click.group(invoke_without_command=True)
@@ -24,8 +23,10 @@ def show(as_json: bool) -> None:
 
     own = load_signing_key()
     facts = {"fingerprint": own.fingerprint, "publicKey": own.public_key, "source": own.source}
-    plain = f"fingerprint  {own.fingerprint}\npublic key   {own.public_key}\nprivate key  {own.source}"
-    click.echo(json.dumps({"schema": "swarm.key/1", **facts}, indent=2) if as_json else plain)
+    if as_json:
+        print_json({"schema": "swarm.key/1", **facts})
+    else:
+        click.echo(f"fingerprint  {own.fingerprint}\npublic key   {own.public_key}\nprivate key  {own.source}")
 
 
 @key.command()

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 import click
 
 from swarm_orchestrator.cli.options import only_workspace_option, project_named
+from swarm_orchestrator.cli.output import print_json
 
 if TYPE_CHECKING:
     from swarm_orchestrator.board.events import Event
@@ -48,7 +49,7 @@ def log(
         feed = Feed(database, who, kind, task, project_named(workspace))
         found = feed.latest(count)
         if as_json and not follow:
-            click.echo(json.dumps({"schema": "swarm.events/1", "events": [each._asdict() for each in found]}, indent=2))
+            print_json({"schema": "swarm.events/1", "events": [each._asdict() for each in found]})
             return
         if count and not found and not as_json:
             click.echo("No event matches." if who or kind or task or workspace else NOTHING, err=True)

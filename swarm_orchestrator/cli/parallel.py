@@ -1,7 +1,6 @@
 """`swarm parallel` and `swarm plan`."""
 
 import itertools
-import json
 import sys
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -10,6 +9,7 @@ import click
 
 from swarm_orchestrator.base.errors import UsageError
 from swarm_orchestrator.cli.options import concurrency_option, judging_options, work_options, worker_options
+from swarm_orchestrator.cli.output import print_json
 from swarm_orchestrator.cli.run import text_of
 
 DEFAULT_PLAN = "swarm-plan"
@@ -99,7 +99,7 @@ def plan(
     output.write_bytes(plan_text(made).encode(errors="replace"))
     if as_json:
         document = {"schema": "swarm.plan/1", "file": str(output.absolute()), **made.structure()}
-        click.echo(json.dumps(document | {"usage": spend.document()}, indent=2))
+        print_json(document | {"usage": spend.document()})
     else:
         Screen(sys.stdout).show(plan_lines(made, output, spend))
     return 0

@@ -1,12 +1,12 @@
 """`swarm pr`."""
 
-import json
 import sys
 from pathlib import Path
 
 import click
 
 from swarm_orchestrator.cli.options import json_option, workspace_option
+from swarm_orchestrator.cli.output import print_json
 
 
 @click.command()
@@ -42,7 +42,7 @@ def pr(
     if as_json:
         facts = {"url": url, "remote": ready.remote, "branch": proposal.branch, "base": proposal.target}
         words = {"draft": proposal.is_draft, "title": proposal.title, "body": proposal.body}
-        click.echo(json.dumps({"schema": "swarm.pr/1", **facts, **words}, indent=2))
+        print_json({"schema": "swarm.pr/1", **facts, **words})
         return
     kind = "draft" if proposal.is_draft else "pull request"
     intent = f"Would push {proposal.branch} to {ready.remote}, and open this {kind} against {proposal.target}:"

@@ -1,6 +1,5 @@
 """`swarm replay`."""
 
-import json
 import sys
 from collections import Counter
 from pathlib import Path
@@ -10,6 +9,7 @@ import click
 
 from swarm_orchestrator.base.errors import SwarmError
 from swarm_orchestrator.cli.options import gate_options
+from swarm_orchestrator.cli.output import print_json
 
 if TYPE_CHECKING:
     from swarm_orchestrator.operations.replay import Replayed
@@ -45,7 +45,7 @@ def replay(count: int, head: str, as_json: bool, **flags: Any) -> int:
     screen.show((f"Bundles are under {bundle.parent.parent}; --json names each.", "dim") for bundle in bundles[:1])
     if as_json:
         totals = {verdict: counts[verdict] for verdict in VERDICTS}
-        print(json.dumps({"schema": "swarm.replay/1", "commits": list(map(_entry, judged)), "tally": totals}, indent=2))
+        print_json({"schema": "swarm.replay/1", "commits": list(map(_entry, judged)), "tally": totals})
     return 0 if any(counts[verdict] for verdict in VERDICTS[:3]) else SwarmError.exit_code
 
 

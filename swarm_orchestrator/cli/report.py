@@ -11,6 +11,7 @@ import click
 from swarm_orchestrator.base.errors import UsageError
 from swarm_orchestrator.cli.bundles import signer_option
 from swarm_orchestrator.cli.options import json_option, only_workspace_option, project_named
+from swarm_orchestrator.cli.output import print_json, reader_may_leave
 
 if TYPE_CHECKING:
     from swarm_orchestrator.reports.tables import Row
@@ -112,7 +113,7 @@ def _print_report(name: str, by: str | None, days: int, form: str, reimport: boo
             lines = _event_lines(keys, rows)
             _write(_in_a_document(lines) if form == "json" else (f"{line}\n" for line in lines))
         elif form == "json":
-            _write([json.dumps(table.document(), indent=2), "\n"])
+            print_json(table.document())
         else:
             _write(f"{json.dumps(row)}\n" for row in table.document()["rows"])
 
@@ -130,7 +131,6 @@ def _in_a_document(lines: Iterable[str]) -> Iterator[str]:
 
 
 def _write(parts: Iterable[str]) -> None:
-    from swarm_orchestrator.cli.screen import reader_may_leave
     from swarm_verify import printable
 
     safe = (printable(part, keep="\r\n") for part in parts) if sys.stdout.isatty() else parts

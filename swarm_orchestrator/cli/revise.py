@@ -1,6 +1,5 @@
 """`swarm revise` and `swarm apply`."""
 
-import json
 from pathlib import Path
 from typing import Any
 
@@ -8,6 +7,7 @@ import click
 
 from swarm_orchestrator.base.errors import UsageError
 from swarm_orchestrator.cli.options import json_option, worker_options, workspace_option
+from swarm_orchestrator.cli.output import print_json
 
 APPLIED = {
     "already": "Your checkout already holds {branch}.",
@@ -53,5 +53,7 @@ def apply(name: str | None, workspace: Path, reviewed: bool, as_json: bool) -> N
     from swarm_orchestrator.operations.runs import chosen
 
     applied = apply_run(chosen(name, workspace, RESUMABLE_MODES), reviewed)
-    document = {"schema": "swarm.apply/1", "branch": applied.branch, "how": applied.how}
-    click.echo(json.dumps(document, indent=2) if as_json else APPLIED[applied.how].format(branch=applied.branch))
+    if as_json:
+        print_json({"schema": "swarm.apply/1", "branch": applied.branch, "how": applied.how})
+    else:
+        click.echo(APPLIED[applied.how].format(branch=applied.branch))

@@ -11,6 +11,7 @@ import click
 
 from swarm_orchestrator.base.errors import UsageError
 from swarm_orchestrator.cli.options import json_option, workspace_option
+from swarm_orchestrator.cli.output import print_json
 
 STYLES = {"allow": "dim", "rewrite": "", "ask": "yellow", "deny": "red"}
 EXIT_CODES = {"allow": 0, "rewrite": 0, "deny": 1, "ask": 3}
@@ -25,7 +26,7 @@ def _show(lines: Iterable[tuple[str, str]]) -> None:
 
 
 def _print(schema: str, **fields: Any) -> None:
-    click.echo(json.dumps({"schema": f"swarm.{schema}/1", **fields}, indent=2))
+    print_json({"schema": f"swarm.{schema}/1", **fields})
 
 
 def _short(text: str) -> str:

@@ -1,6 +1,5 @@
 """`swarm resume` and `swarm runs`."""
 
-import json
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -16,6 +15,7 @@ from swarm_orchestrator.cli.options import (
     workspace_option,
     yes_option,
 )
+from swarm_orchestrator.cli.output import print_json
 
 if TYPE_CHECKING:
     from swarm_orchestrator.operations.runs import RunInfo
@@ -86,7 +86,7 @@ def list_runs(workspace: Path, everywhere: bool, as_json: bool) -> None:
 
     found = list(runs_here(None if everywhere else workspace))
     if as_json:
-        click.echo(json.dumps({"schema": "swarm.runs/1", "runs": list(map(_facts, found))}, indent=2))
+        print_json({"schema": "swarm.runs/1", "runs": list(map(_facts, found))})
     else:
         Screen(sys.stdout).show([_row(each, everywhere) for each in found] or [("No runs yet.", "")])
 
@@ -106,7 +106,7 @@ def show(name: str | None, workspace: Path, as_json: bool) -> None:
         state = info.state()
         tasks = {id: status_of(task, state) for id, task in state.tasks.items()}
         more = {"tasks": tasks, "result": info.outcome.document if info.outcome else None}
-        click.echo(json.dumps({"schema": "swarm.run/1", **_facts(info), **more}, indent=2))
+        print_json({"schema": "swarm.run/1", **_facts(info), **more})
         return
     going_on = [(f"next     swarm resume {info.directory.id}", "")] * (info.status == "resumable")
     body = info.outcome.lines if info.outcome else [*graph_lines(info.state(), GRAPH_LINES), *going_on]

@@ -1,29 +1,10 @@
 """Lines on a terminal or in a pipe. What others wrote stays text."""
 
-import errno
-import os
-import sys
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
-from pathlib import Path
+from collections.abc import Iterable
 from typing import TextIO
 
+from swarm_orchestrator.cli.output import reader_may_leave
 from swarm_verify import printable
-
-
-@contextmanager
-def reader_may_leave(stream: TextIO) -> Iterator[None]:
-    """A closed pipe or terminal costs the rest of the output, and neither the work nor the exit code.
-
-    So does a log of the progress that has no more room.
-    """
-    try:
-        yield
-    except OSError as error:
-        if error.errno not in (errno.EPIPE, errno.EIO) and stream is not sys.stderr:
-            raise
-        with Path(os.devnull).open("wb") as nowhere:
-            os.dup2(nowhere.fileno(), stream.fileno())
 
 
 class Screen:

@@ -1,6 +1,5 @@
 """`swarm init`, `swarm doctor` and `swarm completion`."""
 
-import json
 import sys
 from pathlib import Path
 from typing import Any
@@ -9,6 +8,7 @@ import click
 
 from swarm_orchestrator.base.errors import SwarmError
 from swarm_orchestrator.cli.options import json_option, workspace_option
+from swarm_orchestrator.cli.output import print_json
 
 STYLES = {"ok": "", "fixed": "green", "warning": "yellow", "problem": "red"}
 
@@ -49,7 +49,7 @@ def doctor(fix: bool, as_json: bool, **flags: Any) -> int:
             screen.show([(f"{check.status:<9}{check.name:<12}{first}", STYLES[check.status])])
             screen.show((" " * 21 + line, "") for line in more)
     if as_json:
-        click.echo(json.dumps({"schema": "swarm.doctor/1", "checks": list(map(asdict, checks))}, indent=2))
+        print_json({"schema": "swarm.doctor/1", "checks": list(map(asdict, checks))})
     return SwarmError.exit_code if any(check.status == "problem" for check in checks) else 0
 
 

@@ -1,6 +1,5 @@
 """`swarm status` and `swarm budget`."""
 
-import json
 import sys
 from collections.abc import Iterator
 from pathlib import Path
@@ -10,6 +9,7 @@ import click
 
 from swarm_orchestrator.base.money import dollars
 from swarm_orchestrator.cli.options import json_option, only_workspace_option, project_named
+from swarm_orchestrator.cli.output import print_json
 
 if TYPE_CHECKING:
     from swarm_orchestrator.board.usage import Total
@@ -42,7 +42,7 @@ def status(workspace: Path | None, as_json: bool) -> None:
         count_all_spend(database)
         fleet = snapshot(database, project)
     if as_json:
-        click.echo(json.dumps(fleet.document(), indent=2))
+        print_json(fleet.document())
     else:
         Screen(sys.stdout).show([*_members(fleet), ("", ""), *_summary(fleet)])
 
@@ -126,7 +126,7 @@ def budget(context: click.Context, as_json: bool) -> None:
         bring_up_to_date(database)
         found = standings(database)
     if as_json:
-        click.echo(json.dumps({"schema": "swarm.budgets/1", "budgets": list(map(budget_document, found))}, indent=2))
+        print_json({"schema": "swarm.budgets/1", "budgets": list(map(budget_document, found))})
         return
     rows = [("Period", "Action", "Limit", "Spent", "Left", "")]
     for each in found:
@@ -157,7 +157,7 @@ def allow(as_json: bool) -> None:
         still = budgets.obstacle(database)
     if as_json:
         documents = [budget_document(each._replace(is_allowed=True)) for each in allowed]
-        click.echo(json.dumps({"schema": "swarm.budgets/1", "budgets": documents}, indent=2))
+        print_json({"schema": "swarm.budgets/1", "budgets": documents})
         return
     lines = [f"Agents may go past {dollars(each.limit_micros)} {budgets.PERIODS[each.period]}." for each in allowed]
     click.echo("\n".join([*(lines or ["No `ask` limit is holding anything up."]), *([still.message] if still else [])]))

@@ -1,6 +1,5 @@
 """Showing a run: live on a terminal, plain lines anywhere else."""
 
-import json
 import select
 import signal
 import sys
@@ -12,8 +11,8 @@ from typing import Any
 
 from swarm_orchestrator.base.cancellation import Cancellation
 from swarm_orchestrator.base.errors import Cancelled, SwarmError
+from swarm_orchestrator.cli.output import print_json
 from swarm_orchestrator.cli.screen import Screen as Screen
-from swarm_orchestrator.cli.screen import reader_may_leave
 from swarm_orchestrator.operations.run import RunRequest
 from swarm_orchestrator.operations.run_directory import Outcome
 from swarm_orchestrator.reports.progress import Narrator
@@ -122,8 +121,7 @@ def question(text: str, cancellation: Cancellation) -> str:
 
 def show_outcome(outcome: Outcome, as_json: bool) -> int:
     if as_json:
-        with reader_may_leave(sys.stdout):
-            print(json.dumps(outcome.document, indent=2), flush=True)
+        print_json(outcome.document)
     else:
         Screen(sys.stdout).show(outcome.lines)
     return outcome.exit_code

@@ -1,6 +1,5 @@
 """`swarm trial`."""
 
-import json
 import sys
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, BinaryIO
@@ -8,6 +7,7 @@ from typing import TYPE_CHECKING, Any, BinaryIO
 import click
 
 from swarm_orchestrator.cli.options import budget_options, endpoint_option, judging_options, task_options
+from swarm_orchestrator.cli.output import print_json
 from swarm_orchestrator.cli.run import task_text
 
 if TYPE_CHECKING:
@@ -49,7 +49,7 @@ def trial(
     with watched(flags, narrated=False) as request:
         arms = run_trial(request, text, names, Options(include_dirty, include_prompts), listener)
     if as_json:
-        click.echo(json.dumps(trial_document(arms), indent=2))
+        print_json(trial_document(arms))
     else:
         Screen(sys.stdout).show(trial_lines(arms))
     return exit_code_of(arms)

@@ -1,6 +1,5 @@
 """`swarm workflow`, and `swarm run --workflow`."""
 
-import json
 import sys
 from contextlib import suppress
 from pathlib import Path
@@ -10,6 +9,7 @@ import click
 
 from swarm_orchestrator.base.errors import UsageError
 from swarm_orchestrator.cli.options import json_option, workspace_option
+from swarm_orchestrator.cli.output import print_json
 from swarm_orchestrator.cli.run import text_of
 
 if TYPE_CHECKING:
@@ -49,7 +49,7 @@ def _show(workflow: "Workflow", plan: "Plan", as_json: bool, review_model: str |
     from swarm_orchestrator.reports.workflow import workflow_document, workflow_lines
 
     if as_json:
-        click.echo(json.dumps(workflow_document(workflow, plan), indent=2))
+        print_json(workflow_document(workflow, plan))
     else:
         Screen(sys.stdout).show(workflow_lines(workflow, plan, review_model))
     return 0
@@ -81,9 +81,7 @@ def list_workflows(workspace: Path, as_json: bool) -> None:
 
     listed = catalogue(_repository(workspace))
     if as_json:
-        click.echo(
-            json.dumps({"schema": "swarm.workflows/1", "workflows": [each._asdict() for each in listed]}, indent=2)
-        )
+        print_json({"schema": "swarm.workflows/1", "workflows": [each._asdict() for each in listed]})
         return
     width = max(len(each.name) for each in listed)
     Screen(sys.stdout).show(

@@ -94,3 +94,12 @@ def test_help_loads_nothing_slow():
     loaded = {line.split("|")[-1].strip().split(".")[0] for line in outcome.err.splitlines()}
     assert "click" in loaded
     assert not loaded & {"anthropic", "cryptography", "git", "openai", "pydantic", "rich"}
+
+
+@pytest.mark.parametrize(("command", "code"), [("ls", 0), ("git stash drop", 3)])
+def test_a_reader_that_leaves_does_not_change_the_exit_code_of_json(tmp_path, command, code):
+    reading, writing = os.pipe()
+    os.close(reading)
+    argv = [sys.executable, "-m", "swarm_orchestrator", "rules", "check", command, "--json"]
+    with os.fdopen(writing, "wb") as closed:
+        assert subprocess.run(argv, stdout=closed, cwd=tmp_path).returncode == code
