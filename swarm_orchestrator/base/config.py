@@ -9,7 +9,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
 
-from swarm_orchestrator.base.directories import config_directory
+from swarm_orchestrator.base.directories import config_file
 from swarm_orchestrator.base.documents import read_toml
 from swarm_orchestrator.base.errors import UsageError
 
@@ -208,7 +208,7 @@ class Settings(_Section):
 
 def load_settings(flags: Mapping[str, Any], project_file: bytes | None) -> Settings:
     """`flags` holds None or an empty tuple for what the user did not pass."""
-    user_file = config_directory() / "config.toml"
+    user_file = config_file()
     project = read_toml(project_file or b"", PROJECT_FILE)
     for key in USER_ONLY:
         if key in project:

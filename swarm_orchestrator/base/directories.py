@@ -24,6 +24,14 @@ def cache_directory() -> Path:
     return _directory("XDG_CACHE_HOME", ".cache", "Library/Caches")
 
 
+def config_file() -> Path:
+    return config_directory() / "config.toml"
+
+
+def runs_directory() -> Path:
+    return state_directory() / "runs"
+
+
 def signing_key_file() -> Path:
     """Where the signing key is kept when SWARM_SIGNING_KEY does not hold it."""
     return expanded(os.environ.get("SWARM_SIGNING_KEY_FILE") or config_directory() / "signing-key")

@@ -10,7 +10,7 @@ from swarm_orchestrator.base.errors import UsageError
 from swarm_orchestrator.board import events
 from swarm_orchestrator.board.events import PERSON
 from swarm_orchestrator.board.scrubbing import scrubbed
-from swarm_orchestrator.store.database import Database, Schema
+from swarm_orchestrator.store.database import MAX_ID, Database, Schema
 
 SCHEMA = Schema(
     "asks",
@@ -34,7 +34,6 @@ DECISIONS = {"permission": ("allow", "deny"), "proposal": ("approve", "reject"),
 NOTICES = ("message", "handoff")
 """The kinds that need no answer."""
 MAX_CHARACTERS = 200_000
-MAX_ID = 2**63 - 1
 
 
 class Ask(NamedTuple):

@@ -6,7 +6,7 @@ import time
 from datetime import date, timedelta
 from typing import Literal, NamedTuple
 
-from swarm_orchestrator.base.directories import config_directory
+from swarm_orchestrator.base.directories import config_file
 from swarm_orchestrator.base.documents import read_toml
 from swarm_orchestrator.base.errors import UsageError
 from swarm_orchestrator.base.money import MICROS_PER_DOLLAR, dollars
@@ -59,7 +59,7 @@ class Standing(NamedTuple):
         next_step = {
             "warn": "",
             "ask": f" A person can run `swarm budget allow` to go on for the rest of {when}.",
-            "stop": f" Stop work. A person can raise `budget.{self.period}.stop` in {config_directory()}/config.toml.",
+            "stop": f" Stop work. A person can raise `budget.{self.period}.stop` in {config_file()}.",
         }
         reached = f"Agents have spent {spent} {when}, which reaches the {self.period} budget of {limit}."
         return reached + next_step[self.level]
@@ -126,7 +126,7 @@ def first_day(period: str, now: float | None = None) -> str:
 
 def limits() -> list[Limit]:
     """From the user's config alone: neither a repository nor an agent's environment variable sets one."""
-    path = config_directory() / "config.toml"
+    path = config_file()
     data = path.read_bytes() if path.is_file() else b""
     if b"budget" not in data.replace(b"\0", b""):  # In UTF-16 too.
         return []
@@ -151,7 +151,7 @@ def _limit(period: str, level: Level, amount: object) -> Limit:
 def _remembered_limits(database: Database) -> list[Limit]:
     """Importing the TOML parser would cost a hook several times what the check does."""
     try:
-        status = (config_directory() / "config.toml").stat()
+        status = config_file().stat()
     except OSError:
         return []
     stamp, connection = f"{status.st_ino} {status.st_size} {status.st_ctime_ns}", database.using(SCHEMA)

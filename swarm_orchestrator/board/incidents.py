@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 from swarm_orchestrator.base.errors import UsageError
 from swarm_orchestrator.board import events
-from swarm_orchestrator.board.scrubbing import scrubbed
+from swarm_orchestrator.board.scrubbing import for_the_record, scrubbed
 from swarm_orchestrator.rules.terms import Hit
-from swarm_orchestrator.store.database import Database, Schema
+from swarm_orchestrator.store.database import MAX_ID, Database, Schema
 
 SCHEMA = Schema(
     "incidents",
@@ -22,7 +22,7 @@ SCHEMA = Schema(
         ),
     ),
 )
-MAX_TEXT, MAX_SCRUBBED, MAX_OF_AN_ACTION, MAX_ID = 4000, 20_000, 10, 2**63 - 1
+MAX_OF_AN_ACTION = 10
 
 
 class Incident(NamedTuple):
@@ -48,8 +48,7 @@ def report(
     database: Database, hits: Sequence[Hit], action: str, actor: str, repository: str | None, task: int | None = None
 ) -> None:
     for hit in hits[:MAX_OF_AN_ACTION]:
-        texts = scrubbed([text[:MAX_SCRUBBED] for text in (*hit, action)], holds_commands=True)
-        facts = dict(zip(Incident._fields[2:8], (text[:MAX_TEXT] for text in texts), strict=True))
+        facts = for_the_record(dict(zip(Incident._fields[2:8], (*hit, action), strict=True)))
         with database.transaction():
             query = "INSERT INTO incidents VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, NULL, NULL)"
             row = database.using(SCHEMA).execute(query, (time.time(), *facts.values(), actor, repository, task))

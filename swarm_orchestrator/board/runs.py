@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from swarm_orchestrator.base.directories import state_directory
+from swarm_orchestrator.base.directories import runs_directory
 from swarm_orchestrator.store.database import Database, Schema
 
 SCHEMA = Schema(
@@ -74,6 +74,11 @@ def actor(run_id: str) -> str:
     return f"run:{run_id}"
 
 
+def step_for(task: int) -> str:
+    """What a task of the board is called in the plan of the run that it is dispatched to."""
+    return f"task-{task}"
+
+
 def get(database: Database, run_id: str) -> Run | None:
     return next(iter(_select(database, "id = ?", run_id)), None)
 
@@ -107,7 +112,7 @@ def gate_outcomes(database: Database, since: float, repository: str | None = Non
 
 def listing_stamp() -> int:
     """When a run was last added, taken up again or removed."""
-    root = state_directory() / "runs"
+    root = runs_directory()
     return root.stat().st_mtime_ns if root.is_dir() else 0
 
 

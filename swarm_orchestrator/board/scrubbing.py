@@ -1,11 +1,13 @@
 """Keeps credentials out of what the board stores."""
 
 import re
+from collections.abc import Mapping
 from typing import Any, TypeVar
 
 from swarm_orchestrator.store.database import storable
 
 Value = TypeVar("Value")
+MAX_TEXT, MAX_SCRUBBED = 4000, 20_000
 # Where a command takes a password, with words that any match holds. A password can look like anything.
 BEFORE_A_PASSWORD = {
     r"(?i:--[\w-]{0,30}(?:pass(?:word|wd|phrase)?|token|secret|api-?key))[= ]": ("pass", "token", "secret", "key"),
@@ -42,6 +44,15 @@ def scrubbed(value: Value, holds_commands: bool = False) -> Value:
 
     clean: Value = scrub(value)
     return clean
+
+
+def for_the_record(data: Mapping[str, Any]) -> dict[str, Any]:
+    """Scrubbed first and cut second, so that no cut hides what a secret is."""
+
+    def cut(values: Mapping[str, Any], most: int) -> dict[str, Any]:
+        return {key: value[:most] if isinstance(value, str) else value for key, value in values.items()}
+
+    return cut(scrubbed(cut(data, MAX_SCRUBBED), holds_commands=True), MAX_TEXT)
 
 
 def _without_passwords(text: str) -> str:

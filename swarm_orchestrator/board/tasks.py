@@ -9,7 +9,7 @@ from typing import Any, Literal, NamedTuple, get_args
 from swarm_orchestrator.base.errors import UsageError
 from swarm_orchestrator.board import events, leases
 from swarm_orchestrator.board.scrubbing import scrubbed
-from swarm_orchestrator.store.database import Database, Schema
+from swarm_orchestrator.store.database import MAX_ID, Database, Schema
 
 SCHEMA = Schema(
     "tasks",
@@ -34,7 +34,6 @@ TYPES: tuple[Type, ...] = get_args(Type)
 STATUSES: tuple[Status, ...] = get_args(Status)
 PRIORITIES, USUAL_PRIORITY = range(5), 2
 MAX_TITLE, MAX_BODY = 200, 190_000
-MAX_ID = 2**63 - 1
 
 _FROM = "tasks LEFT JOIN leases ON leases.kind = 'task' AND leases.name = CAST(tasks.id AS TEXT)"
 _STATUS = """CASE WHEN holder IS NOT NULL THEN 'claimed' WHEN stage != 'open' THEN stage

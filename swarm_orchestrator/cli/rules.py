@@ -167,10 +167,11 @@ def dry_run(settings: Path, days: float, as_json: bool) -> None:
         for event, action, now, then in operations.dry_run(database, settings, time.time() - days * 86_400):
             total += 1
             if (now.outcome, now.rewritten) != (then.outcome, then.rewritten):
-                what = action.command or " ".join([action.tool, *(each.path for each in action.touches)])
                 names = list(dict.fromkeys(hit.rule for hit in then.hits or now.hits))
                 outcomes = {"from": now.outcome, "to": then.outcome}
-                changes.append({"event": event.id, "actor": event.actor, "action": what, **outcomes, "rules": names})
+                changes.append(
+                    {"event": event.id, "actor": event.actor, "action": str(action), **outcomes, "rules": names}
+                )
     if as_json:
         return _print("rules.dry-run", replayed=total, changes=changes)
     for each in changes[-SHOWN_CHANGES:]:

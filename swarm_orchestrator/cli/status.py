@@ -114,7 +114,7 @@ def budget(context: click.Context, as_json: bool) -> None:
     """Your daily and weekly budgets, and what is left of them."""
     if context.invoked_subcommand:
         return
-    from swarm_orchestrator.base.directories import config_directory
+    from swarm_orchestrator.base.directories import config_file
     from swarm_orchestrator.board.budgets import standings
     from swarm_orchestrator.cli.screen import Screen
     from swarm_orchestrator.cli.tables import aligned
@@ -136,7 +136,7 @@ def budget(context: click.Context, as_json: bool) -> None:
         )
     lines = aligned(rows, [False, False, True, True, True, False])
     lines += [each.message for each in found if each.is_reached and each.level != "warn"]
-    absent = [NO_BUDGET.format(file=config_directory() / "config.toml"), "", *EXAMPLE]
+    absent = [NO_BUDGET.format(file=config_file()), "", *EXAMPLE]
     Screen(sys.stdout).show((line, "") for line in (lines if found else absent))
 
 

@@ -11,6 +11,7 @@ from swarm_orchestrator.base.cancellation import Cancellation
 from swarm_orchestrator.base.directories import cache_directory, private_directory
 from swarm_orchestrator.base.errors import SwarmError
 from swarm_orchestrator.system.clone import remove_tree
+from swarm_orchestrator.system.locks import try_lock
 
 POLL_S = 0.1
 MAX_IDLE_S = 30 * 24 * 3600
@@ -62,12 +63,8 @@ def discard(directory: Path) -> None:
 @contextmanager
 def _locked(directory: Path, cancellation: Cancellation) -> Iterator[None]:
     with directory.with_suffix(".lock").open("w") as file:
-        while True:
-            try:
-                fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-                break
-            except BlockingIOError:
-                cancellation.sleep(POLL_S)
+        while not try_lock(file.fileno(), fcntl.LOCK_EX):
+            cancellation.sleep(POLL_S)
         yield
 
 

@@ -6,11 +6,12 @@ from pathlib import Path
 from typing import Any
 
 from swarm_orchestrator.base.checkouts import linked_worktrees, worktree_root
-from swarm_orchestrator.base.directories import config_directory, private_directory, state_directory
+from swarm_orchestrator.base.directories import config_file, private_directory, state_directory
 from swarm_orchestrator.board import agents, leases
 from swarm_orchestrator.board.events import PERSON
+from swarm_orchestrator.board.scrubbing import for_the_record
 from swarm_orchestrator.hook.dialects import Signal
-from swarm_orchestrator.hook.visit import Visit, for_the_record
+from swarm_orchestrator.hook.visit import Visit
 from swarm_orchestrator.rules.deciding import decide
 from swarm_orchestrator.rules.profiles import is_swarms_own
 from swarm_orchestrator.rules.records import as_record
@@ -93,7 +94,7 @@ def _model(visit: Visit, settings: RuleSettings) -> str | None:
 
 def _budget(visit: Visit, notes: list[str]) -> list[Hit]:
     # An agent that has to stop can still hand its work off.
-    if not (config_directory() / "config.toml").exists() or is_swarms_own(visit.signal.tool):
+    if not config_file().exists() or is_swarms_own(visit.signal.tool):
         return []
     from swarm_orchestrator.board import budgets
 

@@ -4,8 +4,9 @@ from typing import Any
 
 from swarm_orchestrator.base.errors import UsageError
 from swarm_orchestrator.board import asks, budgets, events, leases, tasks, usage
+from swarm_orchestrator.board.scrubbing import for_the_record
 from swarm_orchestrator.hook.parent import is_surely_interactive
-from swarm_orchestrator.hook.visit import Visit, for_the_record
+from swarm_orchestrator.hook.visit import Visit
 from swarm_orchestrator.operations.metering import count_spend
 from swarm_orchestrator.rules.profiles import is_swarms_own
 

@@ -23,7 +23,7 @@ def request(visit: Visit, decision: Decision) -> tuple[str | None, str | None]:
     if ask and ask.state == "answered":
         return None, _take_answer(visit, ask)
     action = visit.signal.action()
-    what = decision.rewritten or action.command or " ".join([action.tool, *(each.path for each in action.touches)])
+    what = decision.rewritten or str(action)
     ask = asks.open_ask(
         visit.database,
         "permission",

@@ -9,9 +9,10 @@ from typing import Any, NamedTuple
 from swarm_orchestrator.base.errors import SwarmError
 from swarm_orchestrator.board import events, tasks
 from swarm_orchestrator.board.events import Event
+from swarm_orchestrator.board.scrubbing import MAX_TEXT, for_the_record
 from swarm_orchestrator.hook.dialects import Signal
 from swarm_orchestrator.hook.lifecycle import news, read_transcript
-from swarm_orchestrator.hook.visit import MAX_TEXT, Visit, for_the_record
+from swarm_orchestrator.hook.visit import Visit
 from swarm_orchestrator.rules.deciding import only_looks
 from swarm_orchestrator.rules.profiles import is_swarms_own
 from swarm_orchestrator.rules.records import from_record

@@ -6,7 +6,6 @@ from typing import Any
 
 from swarm_orchestrator.base.checkouts import main_worktree, worktree_root
 from swarm_orchestrator.board import agents, events, leases
-from swarm_orchestrator.board.scrubbing import scrubbed
 from swarm_orchestrator.hook.dialects import Signal
 from swarm_orchestrator.hook.parent import agents_pid
 from swarm_orchestrator.rules.sources import place_at
@@ -14,7 +13,6 @@ from swarm_orchestrator.rules.terms import Place
 from swarm_orchestrator.store.database import Database
 
 WAIT_SECONDS = 3.0
-MAX_TEXT, MAX_SCRUBBED = 4000, 20_000
 ACTIVITIES: dict[str | None, agents.Activity] = {
     "agent.started": "idle",
     "agent.waiting": "waiting",
@@ -25,15 +23,6 @@ ACTIVITIES: dict[str | None, agents.Activity] = {
 def place_of(signal: Signal) -> Place:
     root = worktree_root(signal.directory)
     return place_at(signal.tool_directory, str(root or signal.directory), main_worktree(root) if root else None)
-
-
-def for_the_record(data: Mapping[str, Any]) -> dict[str, Any]:
-    """Scrubbed first and cut second, so that no cut hides what a secret is."""
-
-    def cut(values: Mapping[str, Any], most: int) -> dict[str, Any]:
-        return {key: value[:most] if isinstance(value, str) else value for key, value in values.items()}
-
-    return cut(scrubbed(cut(data, MAX_SCRUBBED), holds_commands=True), MAX_TEXT)
 
 
 class Visit:

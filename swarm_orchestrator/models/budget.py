@@ -9,8 +9,9 @@ from dataclasses import asdict, dataclass, replace
 
 from swarm_orchestrator.base.cancellation import Cancellation
 from swarm_orchestrator.base.ledger import Ledger
+from swarm_orchestrator.base.money import MICROS_PER_DOLLAR
 from swarm_orchestrator.base.pause import Pause
-from swarm_orchestrator.models.prices import MICROS_PER_DOLLAR, Pricing
+from swarm_orchestrator.models.prices import Pricing
 from swarm_orchestrator.models.protocol import BudgetExhausted, Usage
 
 SMALLEST_USEFUL_OUTPUT = 256

@@ -44,11 +44,11 @@ class Asking:
 
     def _ask(self, kind: "Kind", task: str, key: str, text: str, seconds: float) -> "Ask":
         # Most runs ask nothing, and need no database.
-        from swarm_orchestrator.board import asks
+        from swarm_orchestrator.board import asks, runs
         from swarm_orchestrator.operations.callers import board_at, calling
         from swarm_orchestrator.store.database import open_database
 
-        run, sender, terminal = self.run, f"run:{self.run.id}", self.request.terminal
+        run, sender, terminal = self.run, runs.actor(self.run.id), self.request.terminal
         text, facts = run.journal.redactor.scrub(text)[:MAX_CHARACTERS], {"run": run.id, "step": task}
         with open_database() as database:
             place = board_at(run.clone.origin.root)

@@ -11,6 +11,7 @@ from swarm_orchestrator.base.errors import UsageError
 from swarm_orchestrator.board import asks, leases, tasks
 from swarm_orchestrator.board.events import PERSON
 from swarm_orchestrator.board.expiry import expire, process_facts
+from swarm_orchestrator.board.runs import actor, step_for
 from swarm_orchestrator.board.tasks import Task
 from swarm_orchestrator.controller import plan
 from swarm_orchestrator.controller.state import State, apply
@@ -87,20 +88,16 @@ def _chosen(database: Database, caller: str, repository: str, task_ids: Sequence
     return chosen
 
 
-def _in_plan(task_id: int) -> str:
-    return f"task-{task_id}"
-
-
 def _plan(database: Database, chosen: Sequence[Task]) -> plan.Plan:
     ids, steps = {each.id for each in chosen}, []
     for task in chosen:
         handoff = asks.last_handoff(database, task=task.id)
         note = f"A note from an earlier attempt, whose changes you do not have:\n{handoff.text}" if handoff else ""
         prompt = "\n\n".join(filter(None, [task.title, task.body, note]))[: plan.MAX_PROMPT_CHARACTERS]
-        needs = tuple(_in_plan(need) for need in task.needs if need in ids)
-        covers = (_in_plan(task.id),) * bool(task.oracle)
-        steps.append(plan.Task(_in_plan(task.id), prompt, task.files, needs, covers, task.title))
-    requirements = (plan.Requirement(_in_plan(each.id), each.title, each.oracle) for each in chosen if each.oracle)
+        needs = tuple(step_for(need) for need in task.needs if need in ids)
+        covers = (step_for(task.id),) * bool(task.oracle)
+        steps.append(plan.Task(step_for(task.id), prompt, task.files, needs, covers, task.title))
+    requirements = (plan.Requirement(step_for(each.id), each.title, each.oracle) for each in chosen if each.oracle)
     more = f" and {len(chosen) - MAX_NAMED} more" * (len(chosen) > MAX_NAMED)
     goal = chosen[0].title if len(chosen) == 1 else f"Tasks {', '.join(str(t.id) for t in chosen[:MAX_NAMED])}{more}"
     return plan.Plan(goal, tuple(steps), tuple(requirements))
@@ -120,7 +117,7 @@ def _holding(
                     if task.status not in tasks.UNFINISHED:
                         raise UsageError(f"Task {task.id} has just become {task.status}. Run this again.")
                     # A run works in a clone of its own.
-                    tasks.hold(database, task._replace(worktree=None), f"run:{run}", **process_facts(os.getpid()))
+                    tasks.hold(database, task._replace(worktree=None), actor(run), **process_facts(os.getpid()))
                     tasks.update(database, task.id, run=run, verdict=None)
 
     result = None
@@ -132,7 +129,7 @@ def _holding(
             with open_database() as database, database.transaction():
                 if result:
                     _mark_landed(database, result)
-                for lease in leases.held_by(database, f"run:{run}"):
+                for lease in leases.held_by(database, actor(run)):
                     if lease.kind == "task":
                         tasks.release(database, int(lease.name), lease.holder)
 
@@ -141,7 +138,7 @@ def _mark_landed(database: Database, result: Result) -> None:
     """Done takes the task's own verdict, its oracle if it has one, and a whole branch that is judged and unopposed."""
     if not result.goal or not result.branch:
         return
-    holder, whole = f"run:{result.run}", result.assessment.verdict
+    holder, whole = actor(result.run), result.assessment.verdict
     state = reduce(apply, result.events, State(result.base))
     reports = {each.id: each for each in result.goal.tasks}
     own = {id: task.judgement for id, task in state.tasks.items() if task.outcome == "landed" and task.judgement}
@@ -156,7 +153,7 @@ def _mark_landed(database: Database, result: Result) -> None:
     needs_a_review = any(each["type"] == "review.required" for each in result.events)
     is_checked = is_judged and state.goal and (not needs_a_review or state.goal_review.tree == state.goal.tree)
     for task in tasks.held_by(database, holder):
-        if (id := _in_plan(task.id)) in own:
+        if (id := step_for(task.id)) in own:
             is_met = result.assessment.requirements.get(id, "accepted") == "accepted"
             verdict = whole if is_objected_to or not is_met or not is_checked else own[id].verdict
             stage: tasks.Stage = "done" if verdict == "accepted" and is_met else "review"

@@ -6,7 +6,6 @@ from typing import Any, Literal, NamedTuple
 
 import psutil
 
-from swarm_orchestrator.base.directories import state_directory
 from swarm_orchestrator.base.errors import UsageError
 from swarm_orchestrator.board import agents, asks, budgets, events, leases, runs, tasks, usage
 from swarm_orchestrator.board.transcripts.interruptions import is_interrupted
@@ -192,7 +191,7 @@ def _runs(database: Database, repository: str | None, asked: dict[str, list[asks
         if run.is_gone or not is_shown or repository not in (None, run.repository):
             continue
         activity: agents.Activity
-        directory = RunDirectory(state_directory() / "runs" / run.id) if run.is_going else None
+        directory = RunDirectory.of(run.id) if run.is_going else None
         if directory:
             activity, detail = ("idle", "paused") if directory.pause.is_asked else ("working", run.step or "starting")
         elif awaits:

@@ -8,7 +8,7 @@ from typing import Any
 
 from swarm_orchestrator.base.cancellation import Cancellation
 from swarm_orchestrator.base.config import LeadSettings, Settings, load_settings
-from swarm_orchestrator.base.directories import config_directory, private_directory, state_directory
+from swarm_orchestrator.base.directories import config_file, private_directory, state_directory
 from swarm_orchestrator.base.errors import SwarmError, UsageError
 from swarm_orchestrator.base.money import MICROS_PER_DOLLAR
 from swarm_orchestrator.board import asks, deeds, usage
@@ -35,7 +35,7 @@ def consult() -> list[Ask]:
     """The proposals that are new. A failure is a notice too, since the watchers call this unattended."""
     settings, now = load_settings({}, None), time.time()
     if settings.lead is None:
-        raise UsageError(f"There is no lead agent. Set `lead.model` in {config_directory() / 'config.toml'}.")
+        raise UsageError(f"There is no lead agent. Set `lead.model` in {config_file()}.")
     with locked(private_directory(state_directory()) / "lead.lock"), open_database() as database:
         snapshot = gather(database, settings, now)
         if not snapshot.ready and not requests(snapshot):

@@ -13,6 +13,7 @@ from swarm_orchestrator.base.errors import UsageError
 from swarm_orchestrator.base.redaction import MARKER
 from swarm_orchestrator.board import events, incidents
 from swarm_orchestrator.board.incidents import Incident
+from swarm_orchestrator.board.scrubbing import MAX_TEXT
 from swarm_orchestrator.operations.callers import require_person
 from swarm_orchestrator.rules.builtin import RULES
 from swarm_orchestrator.rules.custom import pattern_for
@@ -98,7 +99,7 @@ def rule_from_incident(
     require_person(caller, "change the rules")
     incident = incidents.get(database, incident_id)
     key = {"command": "command", "tool": "tool", "read": "path", "write": "path"}.get(incident.kind)
-    if key is None or MARKER in incident.subject or len(incident.subject) >= incidents.MAX_TEXT:
+    if key is None or MARKER in incident.subject or len(incident.subject) >= MAX_TEXT:
         raise UsageError(f"Incident {incident.id} holds no whole command or path. Write the rule in {user_file()}.")
     if decision == "allow":
         _require_liftable(incident)

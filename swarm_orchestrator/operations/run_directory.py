@@ -11,7 +11,7 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
-from swarm_orchestrator.base.directories import private_directory, state_directory
+from swarm_orchestrator.base.directories import private_directory, runs_directory
 from swarm_orchestrator.base.errors import UsageError
 from swarm_orchestrator.base.ids import new_run_id
 from swarm_orchestrator.base.ledger import SPARE
@@ -57,17 +57,17 @@ class RunDirectory:
 
     @classmethod
     def new(cls) -> "RunDirectory":
-        runs, given = private_directory(state_directory() / "runs"), os.environ.pop(ID_VARIABLE, "")
+        runs, given = private_directory(runs_directory()), os.environ.pop(ID_VARIABLE, "")
         return cls(runs / (given if re.fullmatch(r"[\w-]+", given) and not (runs / given).exists() else new_run_id()))
 
     @classmethod
     def of(cls, id: str) -> "RunDirectory":
-        return cls(state_directory() / "runs" / id)
+        return cls(runs_directory() / id)
 
     @classmethod
     def all(cls) -> list["RunDirectory"]:
         """Newest first."""
-        orders = (state_directory() / "runs").glob("*/order.json")
+        orders = runs_directory().glob("*/order.json")
         return [cls(each.parent) for each in sorted(orders, key=lambda each: each.stat().st_mtime_ns, reverse=True)]
 
     @classmethod

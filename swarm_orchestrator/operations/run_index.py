@@ -5,7 +5,7 @@ import time
 from contextlib import suppress
 from typing import Any
 
-from swarm_orchestrator.base.directories import state_directory
+from swarm_orchestrator.base.directories import runs_directory
 from swarm_orchestrator.base.errors import UsageError
 from swarm_orchestrator.board import events, runs, usage
 from swarm_orchestrator.board.runs import Run
@@ -23,7 +23,7 @@ MAX_FINDINGS, MAX_TEXT = 50, 2000
 
 def catch_up(database: Database) -> None:
     """With nothing new, this looks at the directory of runs and at each run that is going, and writes nothing."""
-    root, stamp = state_directory() / "runs", runs.listing_stamp()
+    root, stamp = runs_directory(), runs.listing_stamp()
     if runs.is_listed(database, stamp):
         for run in runs.going(database):
             _read(database, RunDirectory(root / run.id), run)
@@ -128,7 +128,7 @@ def _board_task(tenures: list[Tenure], step: str | None) -> int | None:
     held = {each.task for each in tenures}
     if len(held) <= 1:
         return next(iter(held), None)
-    return next((task for task in held if step == f"task-{task}"), None)
+    return next((task for task in held if step == runs.step_for(task)), None)
 
 
 def index_now(directory: RunDirectory) -> None:

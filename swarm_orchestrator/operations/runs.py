@@ -129,11 +129,11 @@ def collect(info: RunInfo, with_bundle: bool) -> list[str] | None:
 
 def _withdraw_questions(run: str) -> None:
     """Nothing is left that an answer could set going."""
-    from swarm_orchestrator.board import asks
+    from swarm_orchestrator.board import asks, runs
     from swarm_orchestrator.store.database import open_database
 
     with open_database() as database:
-        for ask in asks.waiting(database, sender=f"run:{run}"):
+        for ask in asks.waiting(database, sender=runs.actor(run)):
             asks.withdraw(database, ask.id, ask.sender)
 
 

@@ -4,9 +4,9 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from swarm_orchestrator.base.errors import UsageError
+from swarm_orchestrator.base.money import MICROS_PER_DOLLAR
 from swarm_orchestrator.controller.landing import subject_of
 from swarm_orchestrator.controller.plan import SOLO, Plan, Task
-from swarm_orchestrator.models.prices import MICROS_PER_DOLLAR
 from swarm_orchestrator.operations import work
 from swarm_orchestrator.operations.job import Job, Sequel
 from swarm_orchestrator.operations.revise import revise

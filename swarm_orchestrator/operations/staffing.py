@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING
 from swarm_orchestrator.base.checkouts import main_worktree
 from swarm_orchestrator.base.config import Settings
 from swarm_orchestrator.base.ledger import Ledger
+from swarm_orchestrator.base.money import MICROS_PER_DOLLAR
 from swarm_orchestrator.board import budgets
 from swarm_orchestrator.controller.hiring import Staff
 from swarm_orchestrator.controller.plan import Plan
 from swarm_orchestrator.controller.workflow import has_workers
 from swarm_orchestrator.models.budget import Budget
 from swarm_orchestrator.models.ladder import ladder_for
-from swarm_orchestrator.models.prices import MICROS_PER_DOLLAR
 from swarm_orchestrator.models.protocol import Model
 from swarm_orchestrator.models.selection import open_model
 from swarm_orchestrator.operations import spending_limits

@@ -10,7 +10,7 @@ import psutil
 
 from swarm_orchestrator.base.cancellation import Cancellation
 from swarm_orchestrator.base.config import load_settings
-from swarm_orchestrator.base.directories import config_directory, expanded
+from swarm_orchestrator.base.directories import config_file, expanded
 from swarm_orchestrator.base.errors import UsageError
 from swarm_orchestrator.base.redaction import Redactor
 from swarm_orchestrator.board import agents, events
@@ -75,7 +75,7 @@ def start_group(group: str, directory: Path) -> list[TerminalInfo]:
     known = load_settings({}, None).groups
     if not known.get(group):
         others = f"Its groups are {', '.join(known)}." if known else f"Add [groups.{group}] to it."
-        raise UsageError(f"{config_directory() / 'config.toml'} has no group '{group}'. {others}")
+        raise UsageError(f"{config_file()} has no group '{group}'. {others}")
     running = {each.name for each in terminal.all_terminals() if each.status == "running" and each.group == group}
     wanted = {
         name: (_words(member.command), expanded(directory) / expanded(member.directory))
@@ -147,7 +147,7 @@ def _words(command: str) -> list[str]:
 def _noted(kind: str, found: Terminal) -> TerminalInfo:
     info = _described([found])[0]
     with open_database() as database:
-        events.record(database, kind, {"terminal": info.name, "command": info.command}, actor="person")
+        events.record(database, kind, {"terminal": info.name, "command": info.command}, actor=events.PERSON)
     return info
 
 

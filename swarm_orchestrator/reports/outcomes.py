@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from swarm_orchestrator.board import runs, tasks, usage
-from swarm_orchestrator.reports.tables import Column, Row, Scope, Table
+from swarm_orchestrator.reports.tables import Column, Row, Scope, Table, grouping_column
 from swarm_orchestrator.store.database import Database
 from swarm_orchestrator.system.fates import MainLine
 from swarm_orchestrator.system.git import Git, GitError
@@ -58,7 +58,7 @@ def outcomes(database: Database, scope: Scope, by: str) -> Table:
     return Table(
         f"What became of changes, by {by}, {scope.period}",
         (
-            Column(by, by.capitalize(), "path" if by == "project" else "text"),
+            grouping_column(by),
             *(Column(name, name.capitalize(), "count") for name in ("changes", *FATES)),
             *(Column("mergedShare", "Kept", "share"), cost),
         ),

@@ -4,7 +4,7 @@ from datetime import date, timedelta
 
 from swarm_orchestrator.base.errors import UsageError
 from swarm_orchestrator.board import agents, runs, tasks, usage
-from swarm_orchestrator.reports.tables import Cell, Column, Row, Scope, Table
+from swarm_orchestrator.reports.tables import Cell, Column, Row, Scope, Table, grouping_column
 from swarm_orchestrator.store.database import Database
 
 GROUPINGS = {
@@ -44,7 +44,7 @@ def spend(database: Database, scope: Scope, by: str) -> Table:
         notes.append(f"No price is known for {unknown}, so costs and budgets leave those calls out.")
     return Table(
         f"Spend by {by} {scope.period}",
-        (Column(by, by.capitalize(), "day" if by == "day" else "path" if by == "project" else "text"), *AMOUNTS),
+        (grouping_column(by), *AMOUNTS),
         [_row(*each) for each in totals],
         f"Nothing was spent {scope.period}. This counts Swarm's runs, and the transcripts of Claude Code, Codex and "
         "Gemini CLI.",

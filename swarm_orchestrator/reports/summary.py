@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
+from swarm_orchestrator.base.money import fine_dollars
 from swarm_orchestrator.controller.plan import Plan
 from swarm_orchestrator.reports.result import GoalReport, Result, Spend, headline, measurements, place
 
@@ -116,7 +117,7 @@ def _findings(result: Result) -> Iterator[Line]:
 def cost_text(spend: Spend) -> str:
     if spend.model is None:
         return "unknown: the agent pays for its own calls"
-    price = "price unknown" if spend.cost_micros is None else f"${spend.cost_micros / 1_000_000:.4f}"
+    price = "price unknown" if spend.cost_micros is None else fine_dollars(spend.cost_micros)
     return f"{price} ({spend.input_tokens:,} tokens in, {spend.output_tokens:,} out, {spend.model})"
 
 

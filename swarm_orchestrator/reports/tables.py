@@ -23,6 +23,10 @@ class Column(NamedTuple):
     kind: Kind = "text"
 
 
+def grouping_column(by: str) -> Column:
+    return Column(by, by.capitalize(), "day" if by == "day" else "path" if by == "project" else "text")
+
+
 class Table(NamedTuple):
     title: str
     columns: tuple[Column, ...]

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from swarm_orchestrator.base.errors import Cancelled
+from swarm_orchestrator.base.money import fine_dollars
 from swarm_orchestrator.reports.result import Result, result_document
 from swarm_orchestrator.reports.summary import STYLES
 from swarm_verify import EXIT_CODES
@@ -86,7 +87,7 @@ def trial_lines(arms: Sequence[Arm]) -> Iterator[tuple[str, str]]:
 
 
 def _row(number: int, arm: Arm) -> tuple[str, ...]:
-    cost = "unknown" if arm.cost_micros is None else f"${arm.cost_micros / 1_000_000:.4f}"
+    cost = "unknown" if arm.cost_micros is None else fine_dollars(arm.cost_micros)
     diff, gaps = ("+{} -{}".format(*arm.lines), str(arm.gaps)) if arm.lines else ("-", "-")
     branch = arm.result.branch if arm.result else None
     return (

@@ -7,7 +7,7 @@ from statistics import median
 from typing import NamedTuple
 
 from swarm_orchestrator.board import asks, events, usage
-from swarm_orchestrator.reports.tables import Column, Row, Scope, Table
+from swarm_orchestrator.reports.tables import Column, Row, Scope, Table, grouping_column
 from swarm_orchestrator.store.database import Database
 
 GROUPINGS = ("day", "project", "agent", "kind")
@@ -36,7 +36,7 @@ def waiting(database: Database, scope: Scope, by: str, still_waiting: set[str]) 
     return Table(
         f"Time waiting on a person, by {by}, {scope.period}",
         (
-            Column(by, by.capitalize(), "day" if by == "day" else "path" if by == "project" else "text"),
+            grouping_column(by),
             *(Column("waits", "Waits", "count"), Column("medianSeconds", "Median", "seconds")),
             *(Column("longestSeconds", "Longest", "seconds"), Column("totalSeconds", "Total", "seconds")),
         ),

@@ -18,6 +18,9 @@ class Action(NamedTuple):
     touches: Sequence[Touch] = ()
     model: str | None = None
 
+    def __str__(self) -> str:
+        return self.command or " ".join([self.tool, *(each.path for each in self.touches)])
+
 
 class Place(NamedTuple):
     directory: str

@@ -13,6 +13,8 @@ from swarm_orchestrator.base.errors import SwarmError
 
 WAIT_SECONDS = 15.0
 RETRY_SECONDS = 0.005
+MAX_ID = 2**63 - 1
+"""SQLite refuses to look up a larger number."""
 DAMAGE = ("CORRUPT", "NOTADB")
 
 

@@ -1,8 +1,8 @@
 import pytest
 
+from swarm_orchestrator.gates.python.environment.declarations import read_declarations
 from swarm_orchestrator.gates.python.environment.needs import needs_of
 from swarm_orchestrator.gates.python.environment.project import project_directories
-from swarm_orchestrator.gates.python.environment.tools import declared_requirement
 from swarm_orchestrator.gates.python.environment.workspace import Workspace
 from tests.environments.wheels import Trial
 from tests.support.projects import Project
@@ -69,7 +69,8 @@ def test_a_tool_is_declared_at_its_locked_version(tmp_path):
     lock = '[[package]]\nname = "ruff"\nversion = "0.6.9"\n'
     files = {"pyproject.toml": '[dependency-groups]\nlint = ["ruff>=0.5", "mypy<2"]', "uv.lock": lock}
     bench = Trial(Project(tmp_path / "shop", files)).bench
-    found = [declared_requirement(bench, "", tool) for tool in ("ruff", "mypy", "black")]
+    declarations = read_declarations(bench.clone, bench.base_tree, "")
+    found = [declarations.requirement_for(tool) for tool in ("ruff", "mypy", "black")]
     assert found == ["ruff==0.6.9", "mypy<2", None]
 
 

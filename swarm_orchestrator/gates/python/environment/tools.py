@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from swarm_orchestrator.gates.bench import Bench
-from swarm_orchestrator.gates.python.environment.declarations import read_declarations
 from swarm_orchestrator.gates.python.environment.installed import Environment
 from swarm_orchestrator.gates.python.environment.installer import Installer, Policy, built_environment
 from swarm_orchestrator.gates.python.environment.interpreters import choose_python
@@ -22,11 +21,6 @@ def tool_environment(
 
     key = digest(wanted, base.interpreter, base.version, before_year, installer.index.identity)
     return remembered(bench, key, build)
-
-
-def declared_requirement(bench: Bench, directory: str, tool: str) -> str | None:
-    """How the base's project in `directory` asks for `tool`, such as `ruff==0.6.9`. None if it does not."""
-    return read_declarations(bench.clone, bench.trusted.base_tree, directory).requirement_for(tool)
 
 
 def remembered(bench: Bench, key: str, choose: Callable[[], Environment]) -> Environment:
