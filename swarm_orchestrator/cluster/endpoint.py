@@ -8,9 +8,9 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from swarm_orchestrator.base.config import Settings
 from swarm_orchestrator.base.directories import expanded
 from swarm_orchestrator.base.errors import UsageError
+from swarm_orchestrator.base.settings import Settings
 
 if TYPE_CHECKING:
     from distributed import Security

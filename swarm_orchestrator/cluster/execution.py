@@ -12,9 +12,9 @@ from pathlib import Path
 from typing import Any
 
 from swarm_orchestrator.base.cancellation import Cancellation
-from swarm_orchestrator.base.config import Settings
 from swarm_orchestrator.base.errors import Cancelled, SwarmError, UsageError
 from swarm_orchestrator.base.redaction import Redactor
+from swarm_orchestrator.base.settings import Settings
 from swarm_orchestrator.cluster.endpoint import Endpoint
 from swarm_orchestrator.cluster.helpers import Helpers
 from swarm_orchestrator.cluster.jobs import Job, Mutants, Reply, Step, release

@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Any
 
 import swarm_orchestrator
-from swarm_orchestrator.base.config import GateSettings
 from swarm_orchestrator.base.errors import SwarmError
+from swarm_orchestrator.base.settings import GateSettings
 from swarm_orchestrator.cluster.parcel import Parcel
 from swarm_orchestrator.gates.measurement import Reading
 from swarm_orchestrator.gates.oracle.definition import Oracle

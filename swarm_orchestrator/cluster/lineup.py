@@ -5,9 +5,9 @@ from concurrent.futures import Executor
 from dataclasses import dataclass, replace
 from functools import partial
 
-from swarm_orchestrator.base.config import GateSettings, Settings
 from swarm_orchestrator.base.errors import UsageError
 from swarm_orchestrator.base.redaction import Redactor
+from swarm_orchestrator.base.settings import GateSettings, Settings
 from swarm_orchestrator.cluster.connection import Cluster
 from swarm_orchestrator.cluster.jobs import SENT_SETTINGS, Job, Step
 from swarm_orchestrator.cluster.parcel import Parcel

@@ -7,7 +7,7 @@ from contextlib import closing, contextmanager
 from typing import TYPE_CHECKING
 
 from swarm_orchestrator.base.cancellation import Cancellation
-from swarm_orchestrator.base.config import Settings
+from swarm_orchestrator.base.settings import Settings
 from swarm_orchestrator.cluster.endpoint import Endpoint
 
 if TYPE_CHECKING:

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from typing import Literal
 
 from swarm_orchestrator.controller.overlap import collide
-from swarm_orchestrator.controller.state import GOAL, HARD_STOPS, STOPS, Judgement, State, TaskState, apply
+from swarm_orchestrator.controller.state import GOAL, HARD_STOPS, STOPS, Judgement, State, TaskState
+from swarm_orchestrator.controller.transitions import apply
 
 MAX_REPAIRS = 2
 REPRODUCED, NOT_REPRODUCED, NOT_A_TEST = "reproduced", "not-reproduced", "not-a-test"

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
-from swarm_orchestrator.base.config import GateSettings
+from swarm_orchestrator.base.settings import GateSettings
 from swarm_orchestrator.controller.checks import Checks, OnTheWhole
 from swarm_orchestrator.controller.decisions import (
     DELIVERABLE,

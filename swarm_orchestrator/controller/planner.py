@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 
 from pydantic import Field
 
-from swarm_orchestrator.base.config import Settings
 from swarm_orchestrator.base.errors import UsageError
+from swarm_orchestrator.base.settings import Settings
 from swarm_orchestrator.controller import briefs
 from swarm_orchestrator.controller.checks import Checks
 from swarm_orchestrator.controller.notes import Notes, Round

@@ -9,7 +9,8 @@ from swarm_orchestrator.base.cancellation import Cancellation
 from swarm_orchestrator.base.errors import SwarmError
 from swarm_orchestrator.controller.decisions import Limits, Step, attempts_of, decide
 from swarm_orchestrator.controller.plan import MAX_TASKS
-from swarm_orchestrator.controller.state import GOAL, State, TaskState, apply
+from swarm_orchestrator.controller.state import GOAL, State, TaskState
+from swarm_orchestrator.controller.transitions import apply
 from swarm_orchestrator.evidence.journal import Journal
 
 CANCELLED = "The run was cancelled."

@@ -5,8 +5,8 @@ import posixpath
 from collections.abc import Callable, Iterable
 from typing import TypeVar
 
-from swarm_orchestrator.base.config import Settings
 from swarm_orchestrator.base.errors import Cancelled, SwarmError, UsageError
+from swarm_orchestrator.base.settings import Settings
 from swarm_orchestrator.gates.bench import Bench
 from swarm_orchestrator.gates.candidate import Candidate
 from swarm_orchestrator.gates.ecosystem import Ecosystem

@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 from concurrent.futures import Executor, Future
 from functools import partial
 
-from swarm_orchestrator.base.config import GateSettings, Settings
 from swarm_orchestrator.base.redaction import Redactor
+from swarm_orchestrator.base.settings import GateSettings, Settings
 from swarm_orchestrator.gates.bench import Bench
 from swarm_orchestrator.gates.candidate import Candidate
 from swarm_orchestrator.gates.custom.gate import SUITE, custom_gates

@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from swarm_orchestrator.base.config import Settings
 from swarm_orchestrator.base.errors import Cancelled, ClusterDown, SwarmError, UsageError
+from swarm_orchestrator.base.settings import Settings
 from swarm_orchestrator.operations.judge import judge_patch
 from swarm_orchestrator.operations.run import RunRequest, Subject
 from swarm_orchestrator.reports.result import result_document

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from swarm_orchestrator.base.cancellation import Cancellation
-from swarm_orchestrator.base.config import Settings
 from swarm_orchestrator.base.errors import SwarmError
 from swarm_orchestrator.base.redaction import Redactor
+from swarm_orchestrator.base.settings import Settings
 from swarm_orchestrator.gates.python.environment import included
 from swarm_orchestrator.gates.python.environment.lending import lend_environment
 from swarm_orchestrator.system.clone import PrivateClone, remove_tree

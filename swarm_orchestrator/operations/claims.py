@@ -7,20 +7,29 @@ from typing import TYPE_CHECKING, NamedTuple
 from swarm_orchestrator.base.directories import expanded
 from swarm_orchestrator.base.errors import UsageError
 from swarm_orchestrator.base.ids import slug
-from swarm_orchestrator.board import asks, leases, tasks
+from swarm_orchestrator.board import asks, tasks
 from swarm_orchestrator.board.events import PERSON
 from swarm_orchestrator.board.expiry import expire, kept_alive
 from swarm_orchestrator.board.tasks import Task
 from swarm_orchestrator.operations.callers import agent_named, board_at, require_person
+from swarm_orchestrator.operations.task_checkouts import (
+    base_for,
+    base_here,
+    base_now,
+    checkout_of,
+    give_back_unused_worktree,
+    has_branch,
+    is_on_its_branch,
+    save_work,
+    worktree_of,
+)
 from swarm_orchestrator.store.database import Database
 from swarm_orchestrator.system import task_worktrees
-from swarm_orchestrator.system.repository import Repository
 
 if TYPE_CHECKING:
     from swarm_orchestrator.operations.run import RunRequest
     from swarm_orchestrator.reports.result import Result
 
-MADE_HERE = r"^(commit|cherry-pick|revert|am)|\((pick|continue|squash|fixup|reword|edit)\)"
 STAGES: dict[str, tasks.Stage] = {"accepted": "done", "needs-review": "review"}
 
 
@@ -40,11 +49,11 @@ def claim_task(database: Database, caller: str, task_id: int | None, workspace: 
     notes: list[str] = []
     try:
         if here:
-            _give_back_unused_worktree(database, task, workspace)
-        if task.worktree and Path(task.worktree, ".git").exists():
+            give_back_unused_worktree(database, task, workspace)
+        if worktree_of(task):
             notes = ["Its worktree is as it was left." + " It holds work, so go on there and not here." * here]
         elif here:
-            task = tasks.update(database, task.id, base=_base_here(task, workspace), worktree=None, branch=None)
+            task = tasks.update(database, task.id, base=base_here(task, workspace), worktree=None, branch=None)
         else:
             task, notes = _give_worktree(database, task, caller)
     except BaseException:
@@ -76,11 +85,11 @@ def judge_task(database: Database, task: Task, request: "RunRequest") -> "Result
     """The verdict on a claimed task's work so far. Without a worktree, that is the work in `request.workspace`."""
     from swarm_orchestrator.operations.judge import judge_working_tree
 
-    checkout = _checkout(task, request.workspace)
+    checkout = checkout_of(task, request.workspace)
     flags = {**request.flags, "oracle": task.oracle}
     with kept_alive(task.holder or PERSON):
         result = judge_working_tree(
-            replace(request, workspace=checkout.root, base=_base_now(task, checkout), flags=flags)
+            replace(request, workspace=checkout.root, base=base_now(task, checkout), flags=flags)
         )
     tasks.record(
         database, "task.judged", task, task.holder or PERSON, verdict=result.assessment.verdict, run=result.run
@@ -105,8 +114,8 @@ def judge_work(
 def finish_task(database: Database, caller: str, task_id: int, request: "RunRequest") -> tuple[Task, "Result"]:
     """Accepted work is done, and work that needs review waits for a person. Any other stays claimed."""
     task = _held(database, caller, task_id, "finish")
-    checkout = _checkout(task, request.workspace)
-    if not checkout.working_tree_patch(_base_now(task, checkout)):
+    checkout = checkout_of(task, request.workspace)
+    if not checkout.working_tree_patch(base_now(task, checkout)):
         raise UsageError(
             f"Nothing has changed in {checkout.root}, so the gates have nothing to pass. "
             f'If no change is needed, a person can say so: swarm task done {task.id} --override "WHY".'
@@ -116,7 +125,7 @@ def finish_task(database: Database, caller: str, task_id: int, request: "RunRequ
     if verdict not in STAGES or not candidate or result.exit_code not in (0, 3):
         return tasks.get(database, task.id), result
     _require_unchanged(database, task)
-    saved = _save(task, candidate["tree"])
+    saved = save_work(task, candidate["tree"])
     with database.transaction():
         _require_unchanged(database, task)
         return tasks.move(database, task.id, STAGES[verdict], caller, verdict=verdict, run=result.run, **saved), result
@@ -131,19 +140,8 @@ def override_task(database: Database, caller: str, task_id: int, reason: str) ->
     if task.status not in tasks.UNFINISHED:
         raise UsageError(f"Task {task.id} is {task.status} already.")
     # A run's work is on the run's branch, whatever an earlier holder left in the worktree.
-    saved = {} if task.status == "review" and not _is_on_its_branch(task) else _save(task, None)
+    saved = {} if task.status == "review" and not is_on_its_branch(task) else save_work(task, None)
     return tasks.move(database, task.id, "done", caller, override=reason.strip(), **saved)
-
-
-def base_for(database: Database, repository: Repository, ref: str, wanted: list[Task]) -> str:
-    """`ref`, with the work of the finished tasks that these need. A branch that was deleted counts as merged."""
-    needed = (tasks.get(database, need) for need in sorted({need for task in wanted for need in task.needs}))
-    tips = (each.tip for each in needed if each.status == "done" and each.tip and _has_branch(repository, each))
-    return task_worktrees.head_with(repository, ref, tips)
-
-
-def _has_branch(repository: Repository, task: Task) -> bool:
-    return repository.git.optional("show-ref", "--verify", f"refs/heads/{task.branch}") is not None
 
 
 def _next(database: Database, caller: str, repository: str) -> Task:
@@ -170,37 +168,13 @@ def _require_unchanged(database: Database, judged: Task) -> None:
         raise UsageError(f"Task {now.id} changed hands or was edited while the gates ran. It is now {now.status}.")
 
 
-def _own_checkout(task: Task, workspace: Path) -> Repository:
-    if board_at(workspace) != task.repository:
-        raise UsageError(f"Task {task.id} belongs to {task.repository}. Run this there.")
-    return Repository.discover(workspace)
-
-
-def _base_here(task: Task, workspace: Path) -> str:
-    """Work that was handed on in the same checkout is judged whole."""
-    checkout = _own_checkout(task, workspace)
-    return task.base if task.base and checkout.contains("HEAD", task.base) else checkout.resolve("HEAD")
-
-
-def _give_back_unused_worktree(database: Database, task: Task, workspace: Path) -> None:
-    """For an agent that has found that it may not write there."""
-    here = _own_checkout(task, workspace).root
-    if not task.worktree or not Path(task.worktree, ".git").exists() or here == Path(task.worktree):
-        return
-    main, worktree = task_worktrees.main_checkout(Path(task.repository)), Repository.discover(Path(task.worktree))
-    if worktree.resolve("HEAD") == task.base and task_worktrees.remove_if_saved(main, worktree.root):
-        main.git.optional("update-ref", "-d", f"refs/heads/{task.branch}", task.base)
-        if lease := leases.holder_of(database, "worktree", task.worktree):
-            leases.release(database, lease, lease.holder)
-
-
 def _give_worktree(database: Database, task: Task, holder: str) -> tuple[Task, list[str]]:
     from swarm_orchestrator.base.config import PROJECT_FILE, load_settings
     from swarm_orchestrator.operations.bootstrap import bootstrap
 
     main = task_worktrees.main_checkout(Path(task.repository))
     # A branch that outlived its worktree still holds the work.
-    kept = task.worktree and task.base and _has_branch(main, task)
+    kept = task.worktree and task.base and has_branch(main, task)
     base = task.base if task.base and kept else base_for(database, main, "HEAD", [task])
     settings = load_settings({}, main.read(base, PROJECT_FILE))
     parent = expanded(settings.worktree_directory) / main.root.name
@@ -214,44 +188,3 @@ def _give_worktree(database: Database, task: Task, holder: str) -> tuple[Task, l
             database, tasks.update(database, task.id, worktree=str(path), branch=branch, base=base), holder
         )
     return task, bootstrap(main, path, base, settings)
-
-
-def _checkout(task: Task, workspace: Path) -> Repository:
-    if task.base is None:
-        raise UsageError(f"Task {task.id} has no checkout here: {task.holder or 'nobody'} is working on it.")
-    if task.worktree and not Path(task.worktree, ".git").exists():
-        raise UsageError(f"Task {task.id}'s worktree is gone. `swarm task claim {task.id}` makes it again.")
-    return Repository.discover(Path(task.worktree)) if task.worktree else _own_checkout(task, workspace)
-
-
-def _base_now(task: Task, checkout: Repository) -> str:
-    """After a merge or a rebase, what came from the main checkout is no part of the task's change."""
-    assert task.base
-    if not task.worktree:
-        return task.base
-    main = task_worktrees.main_checkout(Path(task.repository))
-    # If the main checkout has taken in the task's own commits, they are still to be judged.
-    logs = ("--ignore-missing", "HEAD", f"refs/heads/{task.branch}")
-    own = set(
-        checkout.git.text("log", "--walk-reflogs", "-E", f"--grep-reflog={MADE_HERE}", "--format=%H", *logs).split()
-    )
-    fork = checkout.git.optional("merge-base", "HEAD", main.resolve("HEAD"))
-    if fork and checkout.contains(fork, task.base):
-        gained = checkout.git.text("rev-list", f"{task.base}..{fork}").split()
-        return fork if own.isdisjoint(gained) else task.base
-    return task.base
-
-
-def _is_on_its_branch(task: Task) -> bool:
-    if not task.worktree or not Path(task.worktree, ".git").exists():
-        return False
-    return Repository.discover(Path(task.worktree)).git.optional("symbolic-ref", "--short", "HEAD") == task.branch
-
-
-def _save(task: Task, judged_tree: str | None) -> dict[str, str | None]:
-    """Work in the user's own checkout is left for them to commit."""
-    if not task.worktree or not Path(task.worktree, ".git").exists():
-        return {}
-    worktree = Repository.discover(Path(task.worktree))
-    tip = task_worktrees.commit_files(worktree, task.title, judged_tree)
-    return {"tip": tip, "branch": worktree.git.optional("symbolic-ref", "--short", "HEAD")}

@@ -14,12 +14,13 @@ from swarm_orchestrator.board.expiry import expire, process_facts
 from swarm_orchestrator.board.runs import actor, step_for
 from swarm_orchestrator.board.tasks import Task
 from swarm_orchestrator.controller import plan
-from swarm_orchestrator.controller.state import State, apply
+from swarm_orchestrator.controller.state import State
+from swarm_orchestrator.controller.transitions import apply
 from swarm_orchestrator.operations import run_controls, work
 from swarm_orchestrator.operations.callers import board_at, calling, require_person
-from swarm_orchestrator.operations.claims import base_for
 from swarm_orchestrator.operations.run import RunRequest
 from swarm_orchestrator.operations.run_directory import RunDirectory
+from swarm_orchestrator.operations.task_checkouts import base_for
 from swarm_orchestrator.reports.result import Result
 from swarm_orchestrator.store.database import Database, database_file, open_database
 from swarm_orchestrator.system.repository import Repository

@@ -12,9 +12,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from swarm_orchestrator.base.config import PROJECT_FILE, Settings, load_settings
+from swarm_orchestrator.base.config import PROJECT_FILE, load_settings
 from swarm_orchestrator.base.errors import Cancelled, SwarmError
 from swarm_orchestrator.base.redaction import Redactor
+from swarm_orchestrator.base.settings import Settings
 from swarm_orchestrator.evidence.key_source import find_stored_key
 from swarm_orchestrator.evidence.keys import load_signing_key
 from swarm_orchestrator.gates.bench import MAX_THREADS, Bench

@@ -3,9 +3,9 @@
 import os
 from pathlib import Path
 
-from swarm_orchestrator.base.config import Schedule
 from swarm_orchestrator.base.directories import state_directory
 from swarm_orchestrator.base.errors import SwarmError
+from swarm_orchestrator.base.settings import Schedule
 from swarm_orchestrator.board import agents, asks
 from swarm_orchestrator.board.agents import Agent
 from swarm_orchestrator.board.events import WATCHER

@@ -7,10 +7,11 @@ from contextlib import suppress
 from typing import Any
 
 from swarm_orchestrator.base.cancellation import Cancellation
-from swarm_orchestrator.base.config import LeadSettings, Settings, load_settings
+from swarm_orchestrator.base.config import load_settings
 from swarm_orchestrator.base.directories import config_file, private_directory, state_directory
 from swarm_orchestrator.base.errors import SwarmError, UsageError
 from swarm_orchestrator.base.money import MICROS_PER_DOLLAR
+from swarm_orchestrator.base.settings import LeadSettings, Settings
 from swarm_orchestrator.board import asks, deeds, usage
 from swarm_orchestrator.board.asks import Ask
 from swarm_orchestrator.board.scrubbing import scrubbed

@@ -2,8 +2,8 @@
 
 from collections.abc import Callable
 
-from swarm_orchestrator.base.config import NotifySettings
 from swarm_orchestrator.base.errors import SwarmError
+from swarm_orchestrator.base.settings import NotifySettings
 from swarm_orchestrator.board import events
 from swarm_orchestrator.board.scrubbing import scrubbed
 from swarm_orchestrator.store.database import Database

@@ -4,8 +4,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from swarm_orchestrator.base.config import Settings
 from swarm_orchestrator.base.errors import UsageError
+from swarm_orchestrator.base.settings import Settings
 from swarm_orchestrator.controller.landing import subject_of
 from swarm_orchestrator.controller.notes import Notes
 from swarm_orchestrator.controller.plan import SOLO, Plan, Task

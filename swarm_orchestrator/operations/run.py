@@ -11,9 +11,10 @@ from typing import Any
 import swarm_verify
 from swarm_orchestrator import __version__
 from swarm_orchestrator.base.cancellation import Cancellation
-from swarm_orchestrator.base.config import PROJECT_FILE, Settings, load_settings
+from swarm_orchestrator.base.config import PROJECT_FILE, load_settings
 from swarm_orchestrator.base.errors import Cancelled, SwarmError, UsageError
 from swarm_orchestrator.base.redaction import Redactor
+from swarm_orchestrator.base.settings import Settings
 from swarm_orchestrator.evidence.bundle import check_destination, seal
 from swarm_orchestrator.evidence.journal import Event, Journal
 from swarm_orchestrator.evidence.keys import SigningKey, load_signing_key

@@ -11,7 +11,8 @@ from pathlib import Path
 
 from swarm_orchestrator.base.checkouts import main_worktree
 from swarm_orchestrator.base.errors import SwarmError, UsageError
-from swarm_orchestrator.controller.state import State, apply
+from swarm_orchestrator.controller.state import State
+from swarm_orchestrator.controller.transitions import apply
 from swarm_orchestrator.controller.unmerged import unmerged_commits
 from swarm_orchestrator.controller.worktrees import Worktrees
 from swarm_orchestrator.evidence.fold import Fold

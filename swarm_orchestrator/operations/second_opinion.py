@@ -1,6 +1,6 @@
 """A model's review of a change that no worker of ours made, once the gates have passed it."""
 
-from swarm_orchestrator.base.config import Settings
+from swarm_orchestrator.base.settings import Settings
 from swarm_orchestrator.controller.decisions import DELIVERABLE
 from swarm_orchestrator.controller.hiring import Hiring
 from swarm_orchestrator.controller.notes import Notes

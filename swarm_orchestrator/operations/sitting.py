@@ -6,8 +6,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from swarm_orchestrator.base.config import Settings
 from swarm_orchestrator.base.errors import Cancelled, SwarmError, UsageError
+from swarm_orchestrator.base.settings import Settings
 from swarm_orchestrator.controller.checks import Checks
 from swarm_orchestrator.controller.crew import Crew
 from swarm_orchestrator.controller.decisions import Limits, is_unfinished

@@ -5,9 +5,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from swarm_orchestrator.base.checkouts import main_worktree
-from swarm_orchestrator.base.config import Settings
 from swarm_orchestrator.base.ledger import Ledger
 from swarm_orchestrator.base.money import MICROS_PER_DOLLAR
+from swarm_orchestrator.base.settings import Settings
 from swarm_orchestrator.board import budgets
 from swarm_orchestrator.controller.hiring import Staff
 from swarm_orchestrator.controller.plan import Plan

@@ -6,8 +6,8 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 
-from swarm_orchestrator.base.config import Settings
 from swarm_orchestrator.base.errors import Cancelled, SwarmError, UsageError
+from swarm_orchestrator.base.settings import Settings
 from swarm_orchestrator.controller.plan import Plan
 from swarm_orchestrator.evidence.journal import Event
 from swarm_orchestrator.operations.job import Job

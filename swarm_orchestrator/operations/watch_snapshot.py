@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import psutil
 
-from swarm_orchestrator.base.config import Settings
+from swarm_orchestrator.base.settings import Settings
 from swarm_orchestrator.board import agents, asks, deeds, events, leases, tasks
 from swarm_orchestrator.operations import fleet, interventions, run_controls
 from swarm_orchestrator.operations.run_directory import RunDirectory

@@ -6,8 +6,9 @@ from dataclasses import asdict, dataclass, replace
 from pathlib import Path, PurePosixPath
 from typing import Any
 
-from swarm_orchestrator.base.config import Settings, validated
+from swarm_orchestrator.base.config import validated
 from swarm_orchestrator.base.errors import UsageError
+from swarm_orchestrator.base.settings import Settings
 from swarm_orchestrator.controller.notes import INPUT_FILE
 from swarm_orchestrator.controller.plan import MAX_PROMPT_CHARACTERS, Plan, validate
 from swarm_orchestrator.evidence.bundle import check_destination

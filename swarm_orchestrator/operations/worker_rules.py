@@ -4,8 +4,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from swarm_orchestrator.base.config import Settings
 from swarm_orchestrator.base.errors import UsageError
+from swarm_orchestrator.base.settings import Settings
 from swarm_orchestrator.rules.settings import RuleSettings
 from swarm_orchestrator.rules.sources import load_rules, place_at
 from swarm_orchestrator.rules.terms import Action, Decision

@@ -4,7 +4,8 @@ from collections.abc import Iterator
 
 from swarm_orchestrator.controller.decisions import NOT_A_TEST, NOT_REPRODUCED, NOT_RUN, REPRODUCED
 from swarm_orchestrator.controller.history import assessment_of
-from swarm_orchestrator.controller.state import GOAL, State, apply
+from swarm_orchestrator.controller.state import GOAL, State
+from swarm_orchestrator.controller.transitions import apply
 from swarm_orchestrator.reports.graph import graph_lines, wave_lines
 from swarm_verify import Event, assess
 

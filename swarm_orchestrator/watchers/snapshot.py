@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from swarm_orchestrator.base.config import Settings
+from swarm_orchestrator.base.settings import Settings
 from swarm_orchestrator.board.asks import Ask
 from swarm_orchestrator.board.deeds import Deed
 from swarm_orchestrator.board.leases import Lease

@@ -10,7 +10,7 @@ from pathlib import Path
 import uv
 
 from swarm_orchestrator.base.cancellation import Cancellation
-from swarm_orchestrator.base.config import Settings
+from swarm_orchestrator.base.settings import Settings
 from swarm_orchestrator.gates.bench import Bench
 from swarm_orchestrator.gates.candidate import read_candidate
 from swarm_orchestrator.gates.python.environment.project import PythonProject

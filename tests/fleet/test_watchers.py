@@ -4,8 +4,9 @@ from datetime import datetime
 
 import pytest
 
-from swarm_orchestrator.base.config import Settings, load_settings, validated
+from swarm_orchestrator.base.config import load_settings, validated
 from swarm_orchestrator.base.errors import UsageError
+from swarm_orchestrator.base.settings import Settings
 from swarm_orchestrator.board.asks import Ask
 from swarm_orchestrator.board.deeds import Deed
 from swarm_orchestrator.watchers import attention, memory, nudges, revival, schedules, stalls

@@ -17,7 +17,8 @@ from swarm_orchestrator.base.redaction import Redactor
 from swarm_orchestrator.controller.decisions import MAX_REPAIRS, Limits, Step, decide, is_unfinished
 from swarm_orchestrator.controller.overlap import collide
 from swarm_orchestrator.controller.scheduler import Scheduler
-from swarm_orchestrator.controller.state import State, apply
+from swarm_orchestrator.controller.state import State
+from swarm_orchestrator.controller.transitions import apply
 from swarm_orchestrator.evidence.journal import Journal
 from swarm_orchestrator.models.budget import Budget
 from swarm_orchestrator.models.protocol import BudgetExhausted, Usage

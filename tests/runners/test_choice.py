@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from swarm_orchestrator.base.config import SuiteSettings
+from swarm_orchestrator.base.settings import SuiteSettings
 from swarm_orchestrator.gates.python.environment.launch import Launch
 from swarm_orchestrator.gates.python.layout import Layout
 from swarm_orchestrator.gates.python.runner import choose_runner

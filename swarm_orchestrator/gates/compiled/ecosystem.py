@@ -4,8 +4,8 @@ import shlex
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import ClassVar, Generic
 
-from swarm_orchestrator.base.config import Settings
 from swarm_orchestrator.base.errors import Cancelled, SwarmError
+from swarm_orchestrator.base.settings import Settings
 from swarm_orchestrator.gates.bench import Bench
 from swarm_orchestrator.gates.candidate import Candidate
 from swarm_orchestrator.gates.compiled.checker import Built, Tool

@@ -10,8 +10,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from swarm_orchestrator.base.config import SuiteSettings
 from swarm_orchestrator.base.errors import SwarmError
+from swarm_orchestrator.base.settings import SuiteSettings
 from swarm_orchestrator.gates.bench import Bench
 from swarm_orchestrator.gates.candidate import Candidate, FileChange
 from swarm_orchestrator.gates.file_kinds import is_code, is_prose

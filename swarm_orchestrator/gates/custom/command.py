@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from swarm_orchestrator.base.config import GateSettings
+from swarm_orchestrator.base.settings import GateSettings
 from swarm_orchestrator.gates.bench import Bench
 from swarm_orchestrator.gates.candidate import Candidate
 from swarm_orchestrator.gates.file_kinds import is_prose

@@ -5,8 +5,8 @@ from concurrent.futures import Executor
 from dataclasses import dataclass, replace
 from typing import Protocol
 
-from swarm_orchestrator.base.config import GateSettings
 from swarm_orchestrator.base.errors import Cancelled, SwarmError, UsageError
+from swarm_orchestrator.base.settings import GateSettings
 from swarm_orchestrator.gates.bench import Bench
 from swarm_orchestrator.gates.candidate import Candidate
 from swarm_orchestrator.gates.custom.command import GateCommand, Workplace

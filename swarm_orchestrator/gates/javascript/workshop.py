@@ -9,7 +9,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from swarm_orchestrator.base.config import Settings
+from swarm_orchestrator.base.settings import Settings
 from swarm_orchestrator.gates.bench import Bench
 from swarm_orchestrator.gates.furnishing import place_files, run_setup
 from swarm_orchestrator.gates.javascript.dependencies import Dependencies

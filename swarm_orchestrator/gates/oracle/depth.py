@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from swarm_orchestrator.base.config import MutationSettings
 from swarm_orchestrator.base.errors import Cancelled, SwarmError
+from swarm_orchestrator.base.settings import MutationSettings
 from swarm_orchestrator.gates.candidate import Candidate
 from swarm_orchestrator.gates.mutation.campaign import Campaign, Fate
 from swarm_orchestrator.gates.mutation.choice import choose

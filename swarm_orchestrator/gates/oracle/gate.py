@@ -6,8 +6,8 @@ from concurrent.futures import Executor, Future
 from functools import cached_property
 from typing import Any
 
-from swarm_orchestrator.base.config import MutationSettings
 from swarm_orchestrator.base.errors import SwarmError, UsageError
+from swarm_orchestrator.base.settings import MutationSettings
 from swarm_orchestrator.gates.candidate import Candidate
 from swarm_orchestrator.gates.custom.command import tail
 from swarm_orchestrator.gates.ecosystem import Watch

@@ -8,7 +8,7 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
-from swarm_orchestrator.base.config import SuiteSettings
+from swarm_orchestrator.base.settings import SuiteSettings
 from swarm_orchestrator.gates.bench import Bench
 from swarm_orchestrator.gates.mutation.operators import Mutant
 from swarm_orchestrator.gates.python.environment.launch import INJECTED, Launch

@@ -12,8 +12,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
 
-from swarm_orchestrator.base.config import SuiteSettings
 from swarm_orchestrator.base.errors import SwarmError
+from swarm_orchestrator.base.settings import SuiteSettings
 from swarm_orchestrator.gates.python.environment.launch import Launch
 from swarm_orchestrator.gates.python.layout import TEST_DIRECTORIES, Layout
 from swarm_orchestrator.gates.python.runner_clues import Clues, Words, read_texts, settings_modules

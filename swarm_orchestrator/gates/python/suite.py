@@ -8,7 +8,7 @@ from functools import cached_property
 from hashlib import sha256
 
 from swarm_orchestrator import __version__
-from swarm_orchestrator.base.config import SuiteSettings
+from swarm_orchestrator.base.settings import SuiteSettings
 from swarm_orchestrator.gates.bench import Bench
 from swarm_orchestrator.gates.candidate import Candidate, FileChange
 from swarm_orchestrator.gates.measurement import Observation

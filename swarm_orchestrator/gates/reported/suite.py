@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from swarm_orchestrator import __version__
-from swarm_orchestrator.base.config import SuiteSettings
+from swarm_orchestrator.base.settings import SuiteSettings
 from swarm_orchestrator.gates.bench import Bench
 from swarm_orchestrator.gates.candidate import Candidate, FileChange
 from swarm_orchestrator.gates.grammar.gaming.checks import attempts_on_the_runner

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, get_args
 
-from swarm_orchestrator.base.config import MutationSettings
+from swarm_orchestrator.base.settings import MutationSettings
 from swarm_orchestrator.gates.candidate import FileChange
 from swarm_orchestrator.gates.file_kinds import needs_tests
 from swarm_orchestrator.gates.measurement import Observation

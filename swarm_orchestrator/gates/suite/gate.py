@@ -6,8 +6,8 @@ from concurrent.futures import Executor
 from dataclasses import asdict
 from functools import cache
 
-from swarm_orchestrator.base.config import MutationSettings
 from swarm_orchestrator.base.errors import Cancelled, SwarmError
+from swarm_orchestrator.base.settings import MutationSettings
 from swarm_orchestrator.gates.bench import Bench
 from swarm_orchestrator.gates.candidate import Candidate
 from swarm_orchestrator.gates.measurement import Answer, Bond, Measurement, Observation

@@ -5,7 +5,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime
 from functools import reduce
 
-from swarm_orchestrator.controller.state import State, apply
+from swarm_orchestrator.controller.state import State
+from swarm_orchestrator.controller.transitions import apply
 from swarm_orchestrator.reports.graph import status_of, waves_of
 from swarm_orchestrator.reports.progress import OPINIONS
 from swarm_orchestrator.reports.result import Spend

@@ -2,9 +2,9 @@
 
 from typing import Any, NoReturn
 
-from swarm_orchestrator.base.config import Settings
 from swarm_orchestrator.base.directories import expanded
 from swarm_orchestrator.base.errors import SwarmError, UsageError
+from swarm_orchestrator.base.settings import Settings
 from swarm_orchestrator.system.sandbox.access import Allowances
 from swarm_orchestrator.system.sandbox.backend import Backend
 from swarm_orchestrator.system.sandbox.sandbox import Sandbox

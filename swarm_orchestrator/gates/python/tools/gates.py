@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from swarm_orchestrator.base.config import Settings
+from swarm_orchestrator.base.settings import Settings
 from swarm_orchestrator.gates.bench import Bench
 from swarm_orchestrator.gates.measurement import Gate
 from swarm_orchestrator.gates.python.environment.project import PythonProject
