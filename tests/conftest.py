@@ -6,6 +6,10 @@ import sys
 import pytest
 from hypothesis import settings
 
+from swarm_orchestrator.base.directories import config_directory, private_directory
+from swarm_orchestrator.store.database import open_database
+from tests.goal.notes import Notes
+
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=50)
 settings.load_profile("seeded")
 
@@ -23,6 +27,27 @@ def home(tmp_path_factory, monkeypatch):
     monkeypatch.setenv("HOME", str(path))
     monkeypatch.setenv("PYTHON_KEYRING_BACKEND", "keyring.backends.fail.Keyring")
     return path
+
+
+@pytest.fixture
+def configure(home):
+    """Writes one of the user's own settings files."""
+
+    def write(text, name="config.toml"):
+        (private_directory(config_directory()) / name).write_text(text)
+
+    return write
+
+
+@pytest.fixture
+def database(home):
+    with open_database() as opened:
+        yield opened
+
+
+@pytest.fixture
+def notes(tmp_path):
+    return Notes(tmp_path)
 
 
 @pytest.fixture(scope="session")

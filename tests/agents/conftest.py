@@ -8,7 +8,6 @@ from pathlib import Path
 
 import pytest
 
-from tests.goal.notes import Notes
 from tests.support.gemini_server import GeminiServer
 from tests.support.model_server import ModelServer, say
 from tests.support.offline import URL, offline
@@ -88,8 +87,3 @@ def cli(request, home, tool, missing):
     (home / chosen.settings_file).parent.mkdir()
     (home / chosen.settings_file).write_text(chosen.settings)
     return chosen
-
-
-@pytest.fixture
-def notes(tmp_path):
-    return Notes(tmp_path)

@@ -4,19 +4,6 @@ from contextlib import contextmanager
 import pytest
 
 from swarm_orchestrator.board import agents
-from swarm_orchestrator.store.database import open_database
-from tests.goal.notes import Notes
-
-
-@pytest.fixture
-def database():
-    with open_database() as opened:
-        yield opened
-
-
-@pytest.fixture
-def notes(tmp_path):
-    return Notes(tmp_path)
 
 
 @pytest.fixture

@@ -6,13 +6,6 @@ from pathlib import Path
 import psutil
 import pytest
 
-from tests.goal.notes import Notes
-
-
-@pytest.fixture
-def notes(tmp_path):
-    return Notes(tmp_path)
-
 
 @pytest.fixture
 def leftovers(home, monkeypatch):

@@ -16,12 +16,3 @@ def holder(home, tool, monkeypatch):
             each.stop()
     if tmux.directory().exists():
         subprocess.run(tmux.command("kill-server"), cwd=tmux.directory(), capture_output=True)
-
-
-@pytest.fixture
-def configure(home):
-    def write(text):
-        (home / ".config/swarm").mkdir(parents=True, exist_ok=True)
-        (home / ".config/swarm/config.toml").write_text(text)
-
-    return write

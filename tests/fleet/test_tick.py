@@ -15,7 +15,6 @@ from swarm_orchestrator.board import agents, asks, events, leases, tasks, usage
 from swarm_orchestrator.operations import run_controls, runs, terminals
 from swarm_orchestrator.operations.run_directory import RunDirectory
 from swarm_orchestrator.operations.watch import tick
-from swarm_orchestrator.store.database import open_database
 from swarm_orchestrator.system.terminals import terminal
 from tests.goal.notes import Notes
 from tests.support.model_server import ModelServer, say
@@ -27,9 +26,8 @@ NO_PAUSES = "[watch]\nmin_free_memory_percent = 0\n"
 
 
 @pytest.fixture
-def database():
-    with open_database() as opened:
-        yield opened
+def database(database):
+    yield database
     for each in runs.runs_here(None):
         if each.is_going:
             runs.stop(each)

@@ -6,7 +6,6 @@ import shutil
 import signal
 import subprocess
 import sys
-import time
 from pathlib import Path
 
 import swarm_verify
@@ -15,6 +14,7 @@ from tests.goal.test_planner import planned, submit
 from tests.support.model_server import ModelServer, say, stall, status
 from tests.support.projects import finish, start_swarm
 from tests.support.turns import edit, shell, turn
+from tests.support.waiting import wait_for
 
 DONE = ("finish", {"status": "done", "summary": "Written."})
 ROUND = ("attempt.started", "worker.ended")
@@ -38,11 +38,6 @@ def scripted(request):
 
 def goal(server):
     return ["parallel", "--goal", "Write a and b", "--json", "--model", "local:m", "--local-endpoint", server.url]
-
-
-def wait_for(condition, process):
-    while not condition() and process.poll() is None:
-        time.sleep(0.02)
 
 
 def test_a_run_stopped_at_any_event_resumes_to_the_same_tree(notes, home, tmp_path):

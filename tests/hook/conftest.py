@@ -7,7 +7,6 @@ from swarm_orchestrator.hook import visit
 from swarm_orchestrator.hook.dialects import Signal
 from swarm_orchestrator.hook.program import respond
 from swarm_orchestrator.store.database import open_database
-from tests.goal.notes import Notes
 
 GEMINIS = {"PreToolUse": "BeforeTool", "PostToolUse": "AfterTool", "UserPromptSubmit": "BeforeAgent"}
 
@@ -41,27 +40,7 @@ class Session:
 
 
 @pytest.fixture
-def notes(tmp_path):
-    return Notes(tmp_path)
-
-
-@pytest.fixture
 def session(notes, monkeypatch):
     # These sessions share the test's process, and real ones each have their own.
     monkeypatch.setattr(visit, "agents_pid", lambda may_be_slow: None)
     return lambda program="claude", id="one", directory=notes.root: Session(program, id, directory)
-
-
-@pytest.fixture
-def database(home):
-    with open_database() as opened:
-        yield opened
-
-
-@pytest.fixture
-def configure(home):
-    def write(name, text):
-        (home / ".config/swarm").mkdir(parents=True, exist_ok=True)
-        (home / ".config/swarm" / name).write_text(text)
-
-    return write

@@ -106,7 +106,7 @@ def test_no_exception_is_made_for_what_a_command_was_fed(swarm, session):
 
 
 def test_incidents_become_rules_and_history_is_replayed(swarm, session, configure, home, tmp_path):
-    configure("rules.toml", "# Mine")
+    configure("# Mine", "rules.toml")
     agent, commands = session(), ["git push -f origin 'my *'", "git stash drop", "cat .env", "make deploy"]
     assert [agent.decision(each) for each in commands] == ["deny", "ask", "ask", "allow"]
     assert [swarm("rules", "check", each)[0] for each in commands] == [1, 3, 3, 0]

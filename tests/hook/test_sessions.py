@@ -197,7 +197,7 @@ def test_codex_sessions_in_one_process_keep_out_of_each_others_worktrees(session
 
 
 def test_budgets_warn_ask_and_stop(session, database, configure):
-    configure("config.toml", "budget.daily = { warn = 1, ask = 3, stop = 7 }")
+    configure("budget.daily = { warn = 1, ask = 3, stop = 7 }")
     agent = session("codex")
     spend(database, 1)
     assert ["daily budget" in str(agent.shell("ls")) for _ in range(2)] == [True, False]
@@ -224,14 +224,14 @@ def test_a_repositorys_rules_hold_in_its_submodules(session, notes):
 
 
 def test_a_model_off_the_list_gets_no_tools(session, configure):
-    configure("rules.toml", 'models = ["gpt-5*"]')
+    configure('models = ["gpt-5*"]', "rules.toml")
     assert [session("codex").decision("ls", model=each) for each in ("gpt-5.5", "o9")] == ["allow", "deny"]
 
 
 @pytest.mark.parametrize("fault", ["damaged", "locked", "newer", "a directory"])
 def test_a_failing_database_turns_no_deny_into_an_allow(session, notes, configure, monkeypatch, fault):
     monkeypatch.setattr(program, "WAIT_SECONDS", 0.02)
-    configure("rules.toml", 'models = ["gpt-5*"]')
+    configure('models = ["gpt-5*"]', "rules.toml")
     notes.git("worktree", "add", "../theirs")
     agent, barred = session("codex"), session("claude", "two")
     barred.send("SessionStart", model="o9")

@@ -25,7 +25,7 @@ def does(agent, command, seconds_on=5):
 
 
 def test_a_false_done_is_refused_a_bounded_number_of_times_even_if_committed(session, notes, configure):
-    configure("rules.toml", "stop_refusals = 2")
+    configure("stop_refusals = 2", "rules.toml")
     agent = session()
     does(agent, "echo BROKEN > a.txt")
     assert agent.send("Stop") == {}
@@ -71,7 +71,7 @@ def test_refused_work_is_not_forgotten_and_leaving_is_no_way_out(session, notes,
     does(agent, "echo fine > b.txt")
     assert agent.send("Stop")["decision"] == "block"
 
-    configure("rules.toml", "judge_at_stop = yes")
+    configure("judge_at_stop = yes", "rules.toml")
     other = session(id="two", directory=notes.outside)
     other.shell("make")
     assert "gates did not run" in other.send("Stop")["systemMessage"]

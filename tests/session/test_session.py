@@ -7,19 +7,12 @@ import signal
 import subprocess
 import sys
 
-import pytest
-
-from tests.goal.notes import Notes, task
+from tests.goal.notes import task
 from tests.support.model_server import ModelServer, say, stall
 from tests.support.turns import last_message, shell, turn
 
 DECLARE = ("declare", {"files": ["**"]})
 DONE = ("finish", {"status": "done", "summary": "Written."})
-
-
-@pytest.fixture
-def notes(tmp_path):
-    return Notes(tmp_path)
 
 
 def does(command):

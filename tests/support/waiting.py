@@ -8,3 +8,8 @@ def eventually(look, seconds=60):
         assert time.monotonic() < deadline, "It never happened."
         time.sleep(0.02)
     return found
+
+
+def wait_for(condition, process):
+    while not condition() and process.poll() is None:
+        time.sleep(0.02)

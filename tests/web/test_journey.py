@@ -7,7 +7,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from swarm_orchestrator.board import agents, asks, events
 from swarm_orchestrator.store.database import open_database
-from tests.fleet.conftest import configure, holder  # noqa: F401
+from tests.fleet.conftest import holder  # noqa: F401
 from tests.goal.notes import Notes
 from tests.review.test_page import OFFLINE
 from tests.support.waiting import eventually
@@ -41,7 +41,7 @@ def page(tool):
 
 
 @pytest.mark.usefixtures("holder")
-def test_a_task_lands_a_request_is_answered_and_a_terminal_outlives_the_server(page, tmp_path, configure):  # noqa: F811
+def test_a_task_lands_a_request_is_answered_and_a_terminal_outlives_the_server(page, tmp_path, configure):
     notes, gate = Notes(tmp_path), tmp_path / "gate"
     gate.mkdir()
     configure(f"agent = \"cmd:sh -c '{AGENT.format(gate=gate)}'\"\nallow_paths = ['{gate}']\n")

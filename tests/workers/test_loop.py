@@ -10,7 +10,6 @@ from swarm_orchestrator.models.wires.text_protocol import as_text, protocol_for,
 from swarm_orchestrator.workers.conversation import Conversation
 from swarm_orchestrator.workers.long_output import condensed
 from swarm_orchestrator.workers.role import ENGINEER
-from tests.goal.notes import Notes
 from tests.support.model_server import ModelServer, say, status
 from tests.support.projects import buggy_shop
 from tests.support.turns import BLOCKED, edit, shell, turn
@@ -18,11 +17,6 @@ from tests.support.turns import BLOCKED, edit, shell, turn
 DECLARE = ("declare", {"files": ["**"]})
 DONE = ("finish", {"status": "done", "summary": "Written."})
 WRITE = turn(DECLARE, shell("echo a > a.txt"), DONE)
-
-
-@pytest.fixture
-def notes(tmp_path):
-    return Notes(tmp_path)
 
 
 def run(project, script, *flags, task="Write a.txt for me", models=("m",)):

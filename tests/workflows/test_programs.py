@@ -4,10 +4,10 @@ import signal
 from pathlib import Path
 
 from tests.goal.notes import statuses, task
-from tests.goal.test_resume import wait_for
 from tests.review.records import call
 from tests.support.projects import finish, start_swarm
 from tests.support.turns import shell, turn
+from tests.support.waiting import wait_for
 from tests.workflows.cast import APPROVES, Cast, done, writes
 
 FLOW = """
