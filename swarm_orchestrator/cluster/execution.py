@@ -26,7 +26,7 @@ from swarm_orchestrator.gates.measurement import Gate
 from swarm_orchestrator.gates.oracle.definition import Oracle
 from swarm_orchestrator.gates.suite.gate import SuiteGate
 from swarm_orchestrator.gates.suite.protocol import Selection, SuiteRun
-from swarm_orchestrator.system.clone import remove_tree
+from swarm_orchestrator.system.removal import remove_tree
 from swarm_orchestrator.system.sandbox import Sandbox, open_sandbox
 from swarm_orchestrator.system.sandbox.configured import allowances_of, sandbox_record
 

@@ -30,7 +30,7 @@ def _orphans(directories: Sequence[Path]) -> Iterator[psutil.Process]:
 
 
 def _clear(directories: Sequence[Path]) -> None:
-    from swarm_orchestrator.system.clone import remove_tree
+    from swarm_orchestrator.system.removal import remove_tree
 
     while orphans := list(_orphans(directories)):
         for process in orphans:

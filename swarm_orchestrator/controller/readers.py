@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from swarm_orchestrator.controller.hiring import Hiring, Opening, Workplace
 from swarm_orchestrator.controller.state import STOPS
-from swarm_orchestrator.system.clone import remove_tree
+from swarm_orchestrator.system.removal import remove_tree
 from swarm_orchestrator.system.sandbox import Access
 from swarm_orchestrator.workers.protocol import Ending, Worker
 from swarm_orchestrator.workers.role import Role

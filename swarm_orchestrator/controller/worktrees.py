@@ -3,7 +3,8 @@
 from pathlib import Path
 
 from swarm_orchestrator.base.ledger import Ledger
-from swarm_orchestrator.system.clone import PrivateClone, Worktree, remove_tree
+from swarm_orchestrator.system.clone import PrivateClone, Worktree
+from swarm_orchestrator.system.removal import remove_tree
 from swarm_orchestrator.system.snapshot import snapshot
 
 FOLDER = "workers"

@@ -10,8 +10,8 @@ from pathlib import Path
 from swarm_orchestrator.base.cancellation import Cancellation
 from swarm_orchestrator.base.directories import cache_directory, private_directory
 from swarm_orchestrator.base.errors import SwarmError
-from swarm_orchestrator.system.clone import remove_tree
 from swarm_orchestrator.system.locks import try_lock
+from swarm_orchestrator.system.removal import remove_tree
 
 POLL_S = 0.1
 MAX_IDLE_S = 30 * 24 * 3600

@@ -11,8 +11,9 @@ from swarm_orchestrator.base.redaction import Redactor
 from swarm_orchestrator.base.settings import Settings
 from swarm_orchestrator.gates.python.environment import included
 from swarm_orchestrator.gates.python.environment.lending import lend_environment
-from swarm_orchestrator.system.clone import PrivateClone, remove_tree
+from swarm_orchestrator.system.clone import PrivateClone
 from swarm_orchestrator.system.git import Git
+from swarm_orchestrator.system.removal import remove_tree
 from swarm_orchestrator.system.repository import Repository
 
 

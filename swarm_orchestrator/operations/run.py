@@ -30,7 +30,8 @@ from swarm_orchestrator.reports.result import Result, result_document
 from swarm_orchestrator.reports.review_page import review_page
 from swarm_orchestrator.reports.summary import summary_lines
 from swarm_orchestrator.rules.paths import PathPolicy
-from swarm_orchestrator.system.clone import PrivateClone, remove_tree
+from swarm_orchestrator.system.clone import PrivateClone
+from swarm_orchestrator.system.removal import remove_tree
 from swarm_orchestrator.system.repository import Repository
 from swarm_orchestrator.system.sandbox import open_sandbox
 from swarm_orchestrator.system.sandbox.configured import allowances_of, closed_sandbox, sandbox_record

@@ -161,7 +161,7 @@ class RunDirectory:
     def tidy(self) -> None:
         """Remove the checkouts, and the clone too unless the run may go on."""
         # It loads git, which those who only look at runs can do without.
-        from swarm_orchestrator.system.clone import remove_tree
+        from swarm_orchestrator.system.removal import remove_tree
 
         if not self.can_resume:
             remove_tree(self.work)

@@ -17,7 +17,8 @@ from swarm_orchestrator.controller.unmerged import unmerged_commits
 from swarm_orchestrator.controller.worktrees import Worktrees
 from swarm_orchestrator.evidence.fold import Fold
 from swarm_orchestrator.operations.run_directory import RESUMABLE_MODES, Order, Outcome, RunDirectory
-from swarm_orchestrator.system.clone import PrivateClone, remove_tree
+from swarm_orchestrator.system.clone import PrivateClone
+from swarm_orchestrator.system.removal import remove_tree
 from swarm_orchestrator.system.repository import Repository
 from swarm_verify import Event
 

@@ -2,12 +2,10 @@
 
 import copy
 import os
-import shutil
 import threading
 import uuid
 from collections.abc import Iterable, Iterator, Mapping
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
@@ -15,7 +13,7 @@ from pathlib import Path
 from swarm_orchestrator.base.errors import UsageError
 from swarm_orchestrator.system import outside_content
 from swarm_orchestrator.system.git import Git, GitError
-from swarm_orchestrator.system.removal import remove_by_force
+from swarm_orchestrator.system.removal import remove_tree
 from swarm_orchestrator.system.repository import BUILD_OUTPUT, Identity, Repository
 
 GITLINK = "160000"
@@ -23,7 +21,6 @@ GITLINK = "160000"
 KEPT_BLOB_BYTES, KEPT_BLOBS = 100_000, 200
 # A long plan passes through thousands of trees.
 KEPT_LISTINGS = 32
-DELETING_THREADS = 8
 
 
 @dataclass(frozen=True)
@@ -245,15 +242,3 @@ class PrivateClone:
 
     def remove(self) -> None:
         remove_tree(self._directory)
-
-
-def remove_tree(directory: Path) -> None:
-    """Delete a tree in which tests may have left read-only directories."""
-    # Deleting mostly waits for the disk, and a run leaves several checkouts.
-    with suppress(OSError), ThreadPoolExecutor(DELETING_THREADS) as pool:
-        for each in () if directory.is_symlink() else directory.iterdir():
-            pool.submit(shutil.rmtree, each, ignore_errors=True)
-    with suppress(RecursionError):
-        shutil.rmtree(directory, ignore_errors=True)
-    if directory.is_dir() and not directory.is_symlink():
-        remove_by_force(directory.absolute())

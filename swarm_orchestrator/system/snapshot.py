@@ -4,8 +4,9 @@ import os
 import stat
 from pathlib import Path
 
-from swarm_orchestrator.system.clone import Worktree, remove_tree
+from swarm_orchestrator.system.clone import Worktree
 from swarm_orchestrator.system.git import GitError
+from swarm_orchestrator.system.removal import remove_tree
 
 MAX_FILE_BYTES = 50_000_000
 

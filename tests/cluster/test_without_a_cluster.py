@@ -10,7 +10,8 @@ from swarm_orchestrator.base.config import load_settings
 from swarm_orchestrator.base.errors import UsageError
 from swarm_orchestrator.cluster.endpoint import Endpoint
 from swarm_orchestrator.cluster.parcel import Parcel
-from swarm_orchestrator.system.clone import PrivateClone, remove_tree
+from swarm_orchestrator.system.clone import PrivateClone
+from swarm_orchestrator.system.removal import remove_tree
 from swarm_orchestrator.system.repository import Repository
 from tests.support.projects import Project
 

@@ -14,8 +14,8 @@ import swarm_verify
 from swarm_orchestrator.base.documents import parse_toml
 from swarm_orchestrator.base.errors import UsageError
 from swarm_orchestrator.controller.plan import Plan, Task, validate
-from swarm_orchestrator.system.clone import remove_tree
 from swarm_orchestrator.system.patches import read_patch
+from swarm_orchestrator.system.removal import remove_tree
 from swarm_orchestrator.system.repository import Repository
 from tests.evidence.samples import sealed, sign_again
 from tests.support.projects import finish, start_swarm

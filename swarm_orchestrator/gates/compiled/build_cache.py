@@ -5,7 +5,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
-from swarm_orchestrator.system.clone import remove_tree
+from swarm_orchestrator.system.removal import remove_tree
 
 LARGE_BYTES = 20_000
 

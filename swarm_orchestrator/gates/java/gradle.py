@@ -16,7 +16,8 @@ from swarm_orchestrator.gates.once import once
 from swarm_orchestrator.gates.reported.runner import Results, Row
 from swarm_orchestrator.gates.store import stored
 from swarm_orchestrator.gates.suite.protocol import Outcome
-from swarm_orchestrator.system.clone import Worktree, remove_tree
+from swarm_orchestrator.system.clone import Worktree
+from swarm_orchestrator.system.removal import remove_tree
 
 INIT_SCRIPT = Path(__file__).with_name("swarm.init.gradle")
 OUTCOMES: Mapping[str, Outcome] = {"SUCCESS": "passed", "FAILURE": "failed", "SKIPPED": "skipped"}

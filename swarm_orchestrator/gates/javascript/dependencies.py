@@ -12,8 +12,8 @@ from swarm_orchestrator.gates.javascript.declared import ADDRESS, Declared, by_a
 from swarm_orchestrator.gates.javascript.installer import Installer, with_scripts
 from swarm_orchestrator.gates.javascript.packages import MANIFEST, Package, Packages, parse_manifest, strings, upwards
 from swarm_orchestrator.gates.once import once
-from swarm_orchestrator.system.clone import remove_tree
 from swarm_orchestrator.system.process import Command
+from swarm_orchestrator.system.removal import remove_tree
 from swarm_orchestrator.system.sandbox import Access
 
 INSTALLATION_RECORDS = (".package-lock.json", ".modules.yaml", ".yarn-integrity", ".yarn-state.yml", ".")

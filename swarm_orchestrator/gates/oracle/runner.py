@@ -12,8 +12,9 @@ from swarm_orchestrator.gates.ecosystems import Ecosystems
 from swarm_orchestrator.gates.mutation.operators import Mutant, write_mutants
 from swarm_orchestrator.gates.oracle.definition import COPIES, Oracle, OwnFile
 from swarm_orchestrator.gates.reported.trials import freshen
-from swarm_orchestrator.system.clone import Worktree, remove_tree
+from swarm_orchestrator.system.clone import Worktree
 from swarm_orchestrator.system.process import Command, Completed
+from swarm_orchestrator.system.removal import remove_tree
 from swarm_orchestrator.system.sandbox.scratch import scratch_directory
 
 # By exit code, what a runner prints when it found nothing to judge. An import that fails is not among these: the

@@ -20,8 +20,9 @@ from swarm_orchestrator.gates.rust import manifest
 from swarm_orchestrator.gates.rust.manifest import table, toml
 from swarm_orchestrator.gates.static.invocations import is_under
 from swarm_orchestrator.gates.store import digest, stored
-from swarm_orchestrator.system.clone import Worktree, remove_tree
+from swarm_orchestrator.system.clone import Worktree
 from swarm_orchestrator.system.process import Completed
+from swarm_orchestrator.system.removal import remove_tree
 
 TEST_FILE = re.compile(r"(^|/)(tests|benches)/(?!(.*/)?Cargo\.toml$)|(^|/)(tests?|\w+_tests)\.rs$")
 CARGO_CONFIG = re.compile(r"(^|/)(\.cargo/config(\.toml)?|rust-toolchain(\.toml)?)$")

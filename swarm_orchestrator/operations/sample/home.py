@@ -16,7 +16,7 @@ from swarm_orchestrator.operations.demo import sample_repository
 from swarm_orchestrator.operations.sample import story
 from swarm_orchestrator.store.database import open_database
 from swarm_orchestrator.system.attended import run_attended
-from swarm_orchestrator.system.clone import remove_tree
+from swarm_orchestrator.system.removal import remove_tree
 
 # With no key and no login, nothing that is clicked in the demo can cost money.
 KEPT_VARIABLES = ("PATH", "LANG", "LC_ALL", "TERM", "TMPDIR", "TZ")
