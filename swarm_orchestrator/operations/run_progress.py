@@ -4,15 +4,19 @@ import json
 import os
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
 import swarm_verify
+from swarm_orchestrator.base.errors import SwarmError
 from swarm_orchestrator.base.redaction import Redactor
 from swarm_orchestrator.controller.state import State
 from swarm_orchestrator.operations.runs import RunInfo
 from swarm_orchestrator.reports.graph import status_of
 from swarm_orchestrator.system.git import Git, GitError
+
+UNREADABLE = (OSError, ValueError, LookupError, TypeError, SwarmError, swarm_verify.BadUsage)
 
 
 @dataclass(frozen=True)
@@ -40,11 +44,19 @@ def progress(info: RunInfo, state: State) -> RunProgress:
 
 
 def decision_beside(bundle: Path) -> str | None:
-    """What its approval says. Whether that counts is for `swarm verify --approver` to say."""
-    with suppress(OSError, ValueError, LookupError, TypeError), swarm_verify.approval_beside(bundle).open("rb") as file:
-        decision = json.loads(file.readline(swarm_verify.MAX_APPROVAL_BYTES))["decision"]
-        return decision if decision in ("approved", "rejected") else None
+    """What a signed decision on this bundle says. Whether its signer counts is for `swarm verify --approver` to say."""
+    with suppress(*UNREADABLE), swarm_verify.approval_beside(bundle).open("rb") as file:
+        return _signed_decision(bundle, file.read(2 * swarm_verify.MAX_APPROVAL_BYTES))
     return None
+
+
+@lru_cache(maxsize=1024)
+def _signed_decision(bundle: Path, approval: bytes) -> str | None:
+    """Every view asks, so each approval is checked once."""
+    from swarm_orchestrator.operations.review import verified
+
+    signer = swarm_verify.check_approval(swarm_verify.approval_beside(bundle), verified(bundle), None).approver
+    return json.loads(approval.partition(b"\n")[0])["decision"] if signer else None
 
 
 def changes(state: State) -> list[tuple[str, str]]:

@@ -3,6 +3,7 @@
 import base64
 import json
 import re
+from pathlib import Path
 
 import jsonschema
 import psutil
@@ -173,7 +174,12 @@ def test_the_demo_is_labelled_has_a_run_to_approve_and_leaves_nothing(tmp_path, 
         with server.get(f"/runs/{run}/review") as review:
             assert review.headers["Content-Security-Policy"].startswith("sandbox allow-scripts;")
             assert "The rules for judging were edited" in review.read().decode()
+        unsigned = Path(server.json(f"/api/runs/{run}")["result"]["bundle"] + ".approval")
+        unsigned.write_text('{"decision": "approved"}\n')
+        assert server.json(f"/api/runs/{run}")["decision"] is None
+        unsigned.unlink()
         server.post(f"/api/runs/{run}/approve", note="As asked.")
+        assert 'data-is="approved"' in server.page("/")
         assert server.json(f"/api/runs/{run}")["decision"] == "approved"
         assert f'id="need-run:{run}"' not in server.page("/")
         assert "no remote" in server.post(f"/api/runs/{run}/pull-request", 400)["error"]

@@ -1,7 +1,7 @@
 // A form with data-call posts its fields to the API as JSON. A form without one is a filter.
 import { go, refreshNow } from "./live.js";
 
-const TOAST_MS = 5000, SETTLE_MS = 600, MAX_FILE_BYTES = 7_000_000;
+const TOAST_MS = 5000, SETTLE_MS = 600, TREMOR_PX = 10, MAX_FILE_BYTES = 7_000_000;
 
 export function toast(message, { link, isError } = {}) {
   const note = Object.assign(document.createElement("div"), { className: "toast", textContent: message });
@@ -29,8 +29,10 @@ function fieldsOf(form, submitter) {
   }
   for (const [name, value] of new FormData(form, submitter)) {
     if (value === "") continue;
+    // A file's name may hold a space, and a task's number may come with its #.
+    const between = name === "files[]" ? /\s*,\s*/ : /[\s,#]+/;
     if (!name.endsWith("[]")) body[name] = value;
-    else (body[name.slice(0, -2)] ??= []).push(...value.split(/[\s,]+/).filter(Boolean));
+    else (body[name.slice(0, -2)] ??= []).push(...value.trim().split(between).filter(Boolean));
   }
   return body;
 }
@@ -79,17 +81,22 @@ document.addEventListener("change", ({ target }) => {
 // When an update slides another button under a resting pointer, a click that was meant for the first does nothing.
 let pointer, aimedAt, settling = {};
 const underPointer = () => pointer && document.elementFromPoint(...pointer)?.closest("[data-call] button");
-document.addEventListener("pointermove", (event) => {
-  if (event.clientX !== pointer?.[0] || event.clientY !== pointer?.[1]) settling = {};
-  pointer = [event.clientX, event.clientY];
-});
+// A finger that taps is never seen to move.
+for (const type of ["pointermove", "pointerdown"]) {
+  document.addEventListener(type, ({ clientX: x, clientY: y }) => {
+    if (settling.at && Math.hypot(x - settling.at[0], y - settling.at[1]) > TREMOR_PX) settling = {};
+    pointer = [x, y];
+  });
+}
 document.addEventListener("swarm:changing", () => (aimedAt = underPointer()));
 document.addEventListener("swarm:shown", () => {
   const button = underPointer();
-  if (button && button !== aimedAt) settling = { button, until: performance.now() + SETTLE_MS };
+  if (button && button !== aimedAt) settling = { button, at: pointer, until: performance.now() + SETTLE_MS };
 });
 document.addEventListener("click", (event) => {
-  if (event.detail && settling.button?.contains(event.target) && performance.now() < settling.until) event.preventDefault();
+  const isEarly = event.detail && settling.button?.contains(event.target) && performance.now() < settling.until;
+  const isRepeated = event.detail > 1 && event.target.closest("[data-call] button");
+  if (isEarly || isRepeated) event.preventDefault();
 });
 
 function base64Of(file) {

@@ -34,6 +34,8 @@ export function morph(old, fresh) {
     return;
   }
   if (old.isEqualNode(fresh)) return;
+  // An open dialog keeps its defaults and its error. A task's fields do follow, or saving would undo another's edit.
+  if (old.matches("dialog[open]:not(#edit), dialog[open] .problem")) return;
   if (old.matches(FIELDS) && (isEdited(old) || isUnfolded(old))) return;
   // A new address would lose the place of whoever is reading there.
   if (old.matches("iframe") && old === document.activeElement) return;

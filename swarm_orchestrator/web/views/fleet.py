@@ -1,9 +1,11 @@
 """The fleet, and one agent."""
 
+from pathlib import Path
 from typing import Any
 
 from swarm_orchestrator.base.errors import UsageError
-from swarm_orchestrator.board import agents, events, leases, usage
+from swarm_orchestrator.board import agents, events, leases, runs, usage
+from swarm_orchestrator.operations.run_progress import decision_beside
 from swarm_orchestrator.store.database import Database
 from swarm_orchestrator.web.frame import Frame
 from swarm_orchestrator.web.pages import page
@@ -12,9 +14,11 @@ EVENTS = 100
 
 
 @page("/")
-def fleet(frame: Frame) -> dict[str, Any]:
+def fleet(frame: Frame, database: Database) -> dict[str, Any]:
     members = [each for each in frame.members.values() if frame.covers(each.repository)]
-    return {"members": members}
+    judged = {each.name: runs.get(database, each.session) for each in members if each.verdict == "needs-review"}
+    decided = {name: decision_beside(Path(run.bundle)) for name, run in judged.items() if run and run.bundle}
+    return {"members": members, "decided": decided}
 
 
 @page("/agents/{name:path}")
