@@ -9,7 +9,7 @@ from dataclasses import replace
 from functools import cached_property
 
 from swarm_orchestrator.base.cancellation import Cancellation
-from swarm_orchestrator.models import background, estimates
+from swarm_orchestrator.models import background, estimates, loading
 from swarm_orchestrator.models.budget import Budget
 from swarm_orchestrator.models.faults import Fault, Kind
 from swarm_orchestrator.models.prices import Pricing
@@ -73,7 +73,7 @@ class ManagedModel:
             if time.monotonic() > deadline:
                 raise Fault(Kind.STALLED, f"no end after {self._policy.attempt_seconds:g} s")
 
-        wire = background.result_of(self._wire, check)
+        wire = loading.once_all_have_loaded(self._wire, check)
         reservation = self._budget.reserve(
             estimates.most_input_tokens(request), request.max_output_tokens, self._pricing, cancellation
         )

@@ -10,7 +10,7 @@ from dataclasses import replace
 from typing import Literal
 
 from swarm_orchestrator.base.errors import UsageError
-from swarm_orchestrator.models import background
+from swarm_orchestrator.models import loading
 from swarm_orchestrator.models.budget import Budget
 from swarm_orchestrator.models.keys import KEYCHAIN_SERVICE, find_key, key_for, key_variables, known_secrets
 from swarm_orchestrator.models.local_servers import USUAL_ENDPOINTS, api_root, served_models
@@ -64,7 +64,7 @@ def open_model(
     def window() -> int:
         return target.window or context_window(target.provider, target.model_id) or ASSUMED_WINDOW
 
-    wire = background.start(load)
+    wire = loading.start(load)
     return ManagedModel(name, wire, window=window, pricing=pricing, budget=budget, policy=policy, on_retry=on_retry)
 
 
