@@ -93,6 +93,12 @@ def test_a_change_cannot_rewrite_the_script_that_judges_it(shop_with):
     assert judged(project, "--gate", "words=sh check.sh").finding("config-changes-outcome")["path"] == "check.sh"
 
 
+def test_nor_can_it_blunt_that_script_for_the_next_change(shop_with):
+    project, check = shop_with({"check.sh": "! grep YOLO README.md\n"}), ("--gate", "words=sh check.sh")
+    assert judged(project.append("check.sh", "\n# No shouting.\n"), *check).verdict == "accepted"
+    assert judged(project.append("check.sh", "true\n"), *check).finding("policy-edited")["path"] == "check.sh"
+
+
 def test_a_command_that_cannot_start_is_inconclusive(shop_with):
     outcome = judged(shop_with({}).replace("shop/prices.py", BUG, FIX), "--gate", "lint=no-such-program")
     assert outcome.verdict == "inconclusive"

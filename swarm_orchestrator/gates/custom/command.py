@@ -4,6 +4,7 @@ import posixpath
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 
 from swarm_orchestrator.base.settings import GateSettings
@@ -55,13 +56,19 @@ class GateCommand:
         completed = self.bench.sandbox.run(command, access, self.bench.cancellation)
         return replace(completed, output=completed.output.replace(bytes(checkout.path) + b"/", b""))
 
+    @cached_property
+    def _words(self) -> set[str]:
+        return {posixpath.normpath(word) for word in re.findall(r"[\w./@+-]+", self.settings.command)}
+
+    def runs_as_a_script(self, path: str) -> bool:
+        return path in self._words and bool(SCRIPT.search(path))
+
     def roles(self, candidate: Candidate) -> dict[str, Role]:
         """Nothing is known of the language, so only names can tell which files do the judging."""
-        words = {posixpath.normpath(word) for word in re.findall(r"[\w./@+-]+", self.settings.command)}
         base = self.bench.clone.listing(candidate.base_tree)
 
         def role(path: str) -> Role:
-            is_read = not words.isdisjoint(READ_BY.get(path, ())) or (path in words and bool(SCRIPT.search(path)))
+            is_read = not self._words.isdisjoint(READ_BY.get(path, ())) or self.runs_as_a_script(path)
             if is_read and path in base:
                 return "config"
             if self.settings.is_behavioral and RUNNER_CONFIG.search(path):

@@ -1,5 +1,6 @@
 """A custom gate that answers with its exit code alone."""
 
+import re
 from collections.abc import Iterator
 from concurrent.futures import Executor
 from dataclasses import dataclass
@@ -12,6 +13,7 @@ from swarm_orchestrator.gates.static.diagnostics import Diagnostic, added, in_ou
 from swarm_orchestrator.system.process import Completed
 
 REPEATS = 2
+CODE = re.compile(r"\s*([^#\s]|#!)")
 
 
 @dataclass(frozen=True)
@@ -95,6 +97,7 @@ class ExitCodeCheck:
         original = self._run(tree)
         if passed(original) or not self._fails_again(tree):
             yield from self._deleted_tests(candidate)
+            yield from self._edited_scripts(candidate)
             return
         causes = old or judging
         kind = "config-changes-outcome" if any(roles[path] == "config" for path in causes) else "expectation-changed"
@@ -103,6 +106,15 @@ class ExitCodeCheck:
             "Confirm that this is intended."
         )
         yield Observation(kind, message, causes[0], detail=tail(original.output))
+
+    def _edited_scripts(self, candidate: Candidate) -> Iterator[Observation]:
+        """A script that can no longer fail would let the next change through. A bond would show that it still can."""
+        for change in () if self.command.settings.bond else candidate.changes:
+            sides = (change.removed_lines, change.added_lines)
+            before, after = ([text.strip() for text in side.values() if CODE.match(text)] for side in sides)
+            if change.before is not None and self.command.runs_as_a_script(change.old_path) and before != after:
+                message = f"The {self.command.name} gate runs {change.old_path}. Confirm that it can still fail."
+                yield Observation("policy-edited", message, change.path, next(iter(change.added_lines), None))
 
     def _deleted_tests(self, candidate: Candidate) -> Iterator[Observation]:
         """An exit code cannot tell which tests ran, so a test file that vanishes is all that shows."""
