@@ -56,10 +56,12 @@ def answer(ids: str, text: str | None, note: str | None, withdraw: bool, as_json
             closed = [operations.dismiss(database, caller, each) for each in numbers]
         else:
             closed = operations.answer(database, caller, numbers, text, note)
+    stopped = dict.fromkeys(filter(None, map(operations.run_to_resume, closed)))
     respond(
         as_json,
         "asks",
-        [f"{each.kind} {each.id} from {each.sender}: {each.answer or each.state}" for each in closed],
+        [f"{each.kind} {each.id} from {each.sender}: {each.answer or each.state}" for each in closed]
+        + [f"That run has stopped. Go on with: swarm resume {run}" for run in stopped],
         asks=closed,
     )
 

@@ -8,6 +8,7 @@ import swarm_verify
 from swarm_orchestrator.base.errors import UsageError
 from swarm_orchestrator.evidence.keys import load_signing_key
 from swarm_orchestrator.operations.run_directory import RunDirectory
+from swarm_orchestrator.operations.run_progress import decision_beside
 from swarm_orchestrator.operations.runs import RunInfo
 from swarm_orchestrator.operations.work import repository_of
 from swarm_orchestrator.system.bringing import bring_in
@@ -56,6 +57,8 @@ def _vouched_base(info: RunInfo, repository: Repository, commit: str, is_reviewe
         raise UsageError(f"The bundle of run {id} does not verify. `swarm verify {bundle}` says why.")
     if report.predicate["tree"] != repository.git.text("rev-parse", f"{commit}^{{tree}}"):
         raise UsageError(f"The branch no longer holds what run {id} judged. Name its latest run, or use `git merge`.")
+    if decision_beside(bundle) == "rejected":
+        raise UsageError(f"A person has rejected run {id}. To take its branch anyway, use `git merge`.")
     if report.verdict == "needs-review" and not is_reviewed:
         raise UsageError(f"Run {id} needs review. Read it with `swarm runs show {id}`, then pass --reviewed.")
     if report.verdict not in ("accepted", "needs-review"):

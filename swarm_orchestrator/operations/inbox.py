@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from swarm_orchestrator.base.cancellation import Cancellation
+from swarm_orchestrator.base.directories import state_directory
 from swarm_orchestrator.base.errors import UsageError
 from swarm_orchestrator.board import asks, tasks
 from swarm_orchestrator.board.asks import Ask
@@ -87,3 +88,13 @@ def wait_for_answers(
     while time.monotonic() < deadline and any(asks.get(database, each.id).state == "open" for each in sent):
         cancellation.sleep(POLL_SECONDS)
     return [asks.collect(database, each.id) for each in sent]
+
+
+def run_to_resume(ask: asks.Ask) -> str | None:
+    """The run that asked, if it has stopped and so will not hear the answer by itself."""
+    if not ask.sender.startswith("run:"):
+        return None
+    from swarm_orchestrator.operations.run_directory import RunDirectory
+
+    directory = RunDirectory(state_directory() / "runs" / ask.sender.removeprefix("run:"))
+    return directory.id if directory.owner() is None and directory.can_resume else None

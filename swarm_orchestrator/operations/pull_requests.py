@@ -14,6 +14,7 @@ from swarm_orchestrator.controller.landing import subject_of
 from swarm_orchestrator.operations.review import find_bundle, verified
 from swarm_orchestrator.operations.run import outcome_of
 from swarm_orchestrator.operations.run_directory import RunDirectory
+from swarm_orchestrator.operations.run_progress import decision_beside
 from swarm_orchestrator.operations.runs import RunInfo
 from swarm_orchestrator.operations.work import repository_of
 from swarm_orchestrator.reports.markdown import markdown
@@ -136,6 +137,8 @@ def offer(info: RunInfo, remote: str | None, target: str | None, via: str | None
         raise UsageError(f"Run {id} is {report.verdict}{' and has no branch' * (not branch)}, so it is not offered.")
     if report.signer != "trusted":
         raise UsageError(f"The bundle of run {id} is not signed by your key, so it is not offered.")
+    if decision_beside(find_bundle(id, repository.root)) == "rejected":
+        raise UsageError(f"A person has rejected run {id}, so it is not offered.")
     commit = repository.resolve(f"refs/heads/{branch}")
     if repository.git.text("rev-parse", f"{commit}^{{tree}}") != report.predicate["tree"]:
         raise UsageError(f"{branch} has changed since run {id} judged it. Name its latest run, or push it yourself.")

@@ -112,6 +112,8 @@ def _flags(flags: Mapping[str, Any] | None, allowed: Sequence[str]) -> list[str]
     given = {key: value for key, value in (flags or {}).items() if value not in (None, "")}
     if others := given.keys() - set(allowed):
         raise UsageError(f"`{min(others)}` cannot be set here. These can: {', '.join(allowed)}.")
+    if any("\0" in str(value) for value in given.values()):
+        raise UsageError("A setting cannot hold a NUL character.")
     settings = validated(given, "The request")
     return [f"--{key.replace('_', '-')}={getattr(settings, key)}" for key in given]
 

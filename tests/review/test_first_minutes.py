@@ -79,13 +79,13 @@ def test_help_leads_with_the_four_main_commands():
 
 def test_bash_completes_commands_and_their_flags():
     script = 'eval "$(swarm completion bash)"\n'
-    for words in ("swarm appro", "swarm ci --pat", "swarm verify b --sig", "swarm report --format sa"):
+    for words in ("swarm appro", "swarm ci --hea", "swarm verify b --sig", "swarm report --format sa"):
         script += f"COMPREPLY=(); COMP_WORDS=({words}); COMP_CWORD={words.count(' ')}; _swarm_completion swarm\n"
         script += 'echo "${COMPREPLY[@]}"\n'
     env = os.environ | {"PATH": f"{SCRIPTS}:{os.environ['PATH']}"}
     assert subprocess.check_output(["bash", "-c", script], env=env).split() == [
         b"approve",
-        b"--patch",
+        b"--head",
         b"--signer",
         b"sarif",
     ]

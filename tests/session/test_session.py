@@ -6,7 +6,9 @@ import select
 import signal
 import subprocess
 import sys
+from pathlib import Path
 
+import swarm_verify
 from tests.goal.notes import task
 from tests.support.model_server import ModelServer, say, stall
 from tests.support.turns import last_message, shell, turn
@@ -102,6 +104,12 @@ def test_revise_goes_on_with_the_conversation_and_the_branch_and_judges_the_whol
     assert notes.verified(longer)["statement"]["base"] == notes.git("rev-parse", "main")
     assert "needs review" in notes.swarm("apply", longer.json["run"]).err
     assert "no longer holds" in notes.swarm("apply", mended.json["run"], "--reviewed").err
+    subprocess.run(["ssh-keygen", "-q", "-N", "", "-t", "ed25519", "-f", notes.outside / "key"], check=True)
+    assert notes.swarm("approve", longer.json["bundle"], "--reject", "--key", notes.outside / "key").code != 2
+    assert all(
+        "has rejected" in notes.swarm(*each, longer.json["run"]).err for each in (["apply", "--reviewed"], ["pr"])
+    )
+    swarm_verify.approval_beside(Path(longer.json["bundle"])).unlink()
     assert notes.swarm("apply", longer.json["run"], "--reviewed").code == 0
 
 

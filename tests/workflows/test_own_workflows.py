@@ -60,7 +60,7 @@ def test_a_human_step_survives_a_kill_and_commands_need_no_model(team):
     assert "swarm answer 1 approve|reject" in paused.json["causes"][0]
     assert all(words in call("inbox", "--json").out for words in ("Release it?", "saw $(touch owned); v1", "stamp.txt"))
 
-    assert call("answer", "1", "approve").code == 0
+    assert f"swarm resume {paused.json['run']}" in call("answer", "1", "approve").out
     outcome = team.swarm("resume", "--json")
     assert (team.verified(outcome)["verdict"], outcome.json["usage"]["model"]) == ("accepted", None)
     assert statuses(outcome) == {"stamp": "landed", "look": "done", "stamped": "done", "sign-off": "done"}

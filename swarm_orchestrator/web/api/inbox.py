@@ -22,6 +22,8 @@ def list_inbox(database: Database) -> list[asks.Ask]:
 def answer(database: Database, id: Id, answer: str, note: str | None = None) -> Done:
     """Answer with one of its choices. A question or a message takes any words."""
     (ask,) = inbox.answer(database, PERSON, [id], answer, note)
+    if run := inbox.run_to_resume(ask):
+        return Done("Answered. The run has stopped, so resume it to go on.", f"/runs/{run}")
     return Done(f"Answered {actor_word(ask.sender)}: {answer[:80]}")
 
 

@@ -36,3 +36,6 @@ document.addEventListener("swarm:shown", ({ detail }) => {
 root.dataset.notifications = window.Notification?.permission ?? "denied";
 navigator.serviceWorker?.register("/worker.js").catch(() => {});
 follow();
+
+// `close` does not bubble. Text that was cancelled must not go out with a later Save.
+document.addEventListener("close", ({ target }) => target.id === "edit" && target.querySelector("form").reset(), true);
