@@ -9,6 +9,8 @@ from swarm_orchestrator.gates.suite.protocol import Behaviour, Case, Check
 Key = tuple[str, ...]
 SYMMETRIC = ("==", "!=", "is", "is not")
 EXPECTING = ("raises", "warns")
+# A check of any other relation implies only itself.
+GRADED = (*EXPECTING, "near", "<", "<=", "matches")
 
 
 def _key(check: Check) -> Key:
@@ -56,7 +58,8 @@ class _Supply:
                 return True
         if old.text in self._sampled or old.text in self._implied:
             return True
-        like = (new for new in self._by_relation[old.relation] if not is_stable or _implies(new, old))
+        related = self._by_relation[old.relation] if old.relation in GRADED or not is_stable else []
+        like = (new for new in related if not is_stable or _implies(new, old))
         if self._take(map(_key, like)):
             return True
         # Pinning a value exactly implies whatever was said of it before.

@@ -4,6 +4,7 @@ import ast
 import re
 import textwrap
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import lru_cache
 from typing import Any
 
 from swarm_orchestrator.gates.python.syntax import inner_blocks, parse
@@ -110,14 +111,19 @@ def _outer_statements(node: ast.AST) -> Iterator[ast.AST]:
             yield from _outer_statements(child)
 
 
+@lru_cache(maxsize=4)
+def _assignments(source: bytes | None) -> list[ast.Assign]:
+    module = parse(source)
+    return [node for node in (_outer_statements(module) if module else ()) if isinstance(node, ast.Assign)]
+
+
 def _literals(test: GreenTest) -> Iterator[Any]:
     """Those in the test, and in the module-level tables that it names."""
     if test.case.examples:
         words = re.findall(r"'([^']*)'|\"([^\"]*)\"|(\d+)", "".join(each[9:] for each in test.case.examples))
         yield from (int(number) if number else single or double for single, double, number in words)
     own = parse(textwrap.dedent(test.definition.text).encode()) if test.definition else None
-    module = parse(test.source)
-    if own is None and test.definition and module and test.case.line:
+    if own is None and test.definition and parse(test.source) and test.case.line:
         # A text that starts in the first column keeps a method from being dedented.
         own = parse(f"class Holder:\n{test.definition.text}".encode())
     if own is None:
@@ -125,8 +131,8 @@ def _literals(test: GreenTest) -> Iterator[Any]:
     names = {getattr(node, "id", None) or getattr(node, "attr", None) for node in ast.walk(own)}
     tables = [
         node
-        for node in (_outer_statements(module) if module else ())
-        if isinstance(node, ast.Assign) and getattr(node.targets[0], "id", 0) in names
+        for node in _assignments(test.source)
+        if getattr(node.targets[0], "id", 0) in names
         if node.col_offset == 0 or getattr(node.targets[0], "id", "").isupper()
     ]
     yield from (node.value for root in (own, *tables) for node in ast.walk(root) if isinstance(node, ast.Constant))
