@@ -80,9 +80,19 @@ def pytest_collection(session: Any) -> None:
     _is_grouped = getattr(option, "dist", "") == "loadgroup" or getattr(option, "loadgroup", False)
     if JOB["files"]:
         session.config.args[:] = JOB["files"]
+        _list_each_folder_once(session)
     if not hasattr(TestCaseFunction, "addSubTest"):
         for name, value in (("addSubTest", _add_subtest), ("failfast", JOB["terse"])):
             setattr(TestCaseFunction, name, value)
+
+
+def _list_each_folder_once(session: Any) -> None:
+    """Since version 8, pytest lists a folder anew for each file named in it, in case one is named twice. None is."""
+    collect, folder = getattr(session, "_collect_one_node", None), getattr(pytest, "Directory", None)
+    if collect and folder:
+        session._collect_one_node = lambda node, *more, **named: (
+            collect(node) if isinstance(node, folder) else collect(node, *more, **named)
+        )
 
 
 def _add_subtest(item: Any, test: Any, subtest: Any, error: Any) -> None:
