@@ -171,8 +171,8 @@ def main() -> None:
         page.evaluate(DISPATCH, roots[-1])
         share = idle_share(process := psutil.Process(server.pid), page, given.idle_seconds)
         megabytes = process.memory_info().rss / 1e6
-    rows = [(f"`{view}`", f"{median(times):.0f}", f"{p95(times):.0f}") for view, times in loads.items()]
-    rows.append(("An event", f"{median(shown):.0f}", f"{p95(shown):.0f}"))
+    timed = {f"`{view}`": times for view, times in loads.items()} | {"An event": shown}
+    rows = [(name, *(f"{figure(times):.0f}" for figure in (median, p95, max))) for name, times in timed.items()]
     every_load = p95([each for times in loads.values() for each in times])
     verdicts = [
         ("An event shows, p95", "250 ms", f"{p95(shown):.0f} ms", p95(shown) <= 250),
@@ -180,7 +180,7 @@ def main() -> None:
         ("Idle share of a core", "under 1%", f"{share:.2%}", share < 0.01),
         ("Idle resident memory", "under 100 MB", f"{megabytes:.0f} MB", megabytes < 100),
     ]
-    print(table(["View", "Median, ms", "p95, ms"], rows), METHOD, targets(verdicts), sep="\n\n")
+    print(table(["View", "Median, ms", "p95, ms", "Slowest, ms"], rows), METHOD, targets(verdicts), sep="\n\n")
     print(f"\n{given.agents} agents, {given.events:,} events. Other work was using {others:.1f} cores at the start.")
 
 
