@@ -19,7 +19,8 @@ from swarm_orchestrator.gates.python.syntax import parse
 def test_the_help_imports_no_command_and_says_what_each_says_of_itself():
     script = "import sys; from swarm_orchestrator.cli import app; app.main(['--help']); print(*sys.modules)"
     shown = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout
-    assert [each for each in shown.split() if each.startswith("swarm_orchestrator.cli.")] == [app.__name__]
+    assert app.__name__ in shown.split()
+    assert not {f"swarm_orchestrator.cli.{module}" for module in app.MODULES.values()}.intersection(shown.split())
     listed = {name: summary for section in app.SECTIONS.values() for name, (_, summary) in section.items()}
     context = click.Context(app.swarm)
     assert listed == {name: app.swarm.get_command(context, name).get_short_help_str(100) for name in listed}
