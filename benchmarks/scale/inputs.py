@@ -57,6 +57,10 @@ def with_tests(count: int) -> Project:
     return Project(BASE | files, FIX)
 
 
+def with_failures(count: int) -> Project:
+    return Project(with_tests(count).files, {"shop/prices.py": PRICES.replace("cents - off", "cents + off")})
+
+
 def with_patch(lines: int) -> Project:
     """New functions and a test for each, added to the end of files that the base has."""
     files: dict[str, str] = {}

@@ -19,7 +19,21 @@ from tests.support.model_server import ModelServer, say, status
 API = "from swarm_orchestrator.api import *; assert "
 PARSE = "import json, sys; events = [json.loads(line) for line in open(sys.argv[1], 'rb')]"
 FINISH = ("finish", {"status": "done", "summary": "The price stops at nothing."})
-NEEDS_REVIEW, INCONCLUSIVE = 3, 4
+REFUSED, NEEDS_REVIEW, INCONCLUSIVE = 1, 3, 4
+AGENT = """case $SWARM_TASK_ID in
+planner) cat "$2";;
+price) patch -p1 < "$1";;
+*reviewer*) echo done;;
+*) echo More. >> NOTES.md;;
+esac
+"""
+PLAN = """goal = "Stop the price at nothing"
+task = [
+  { id = "price", prompt = "Mend it.", files = ["shop/prices.py", "tests/test_prices.py"], covers = ["noted"] },
+  { id = "note", prompt = "Note it.", files = ["NOTES.md"], covers = ["noted"] },
+]
+requirement = [{ id = "noted", text = "There is a note.", check = "test -e NOTES.md" }]
+"""
 
 
 class Site(Meter):
@@ -87,6 +101,29 @@ def many_files(site: Site, _: int) -> None:
     site.run("swarm init")
 
 
+def goals_among_many_files(site: Site, _: int) -> None:
+    """A program does the work. Its second and later changes are to prose."""
+    site.run("git clone --quiet . ../copy", "A checkout, by `git clone`")
+    (site.root.parent / "agent.sh").write_text(AGENT)
+    (site.root.parent / "plan.toml").write_text(PLAN)
+    agent = "'cmd:sh ../agent.sh ../fix.diff ../plan.toml'"
+    site.run(f"swarm plan 'Stop the price at nothing' -o ../made.toml --agent {agent}", "`swarm plan`")
+    site.run(f"swarm parallel --plan ../made.toml --attempts 1 --agent {agent}", "`swarm parallel`, two tasks")
+    site.run("swarm revise 'Say more'", "`swarm revise`")
+    site.run(f"swarm trial 'Write a note' --arm {agent} --arm {agent}", "`swarm trial`, two arms")
+    site.edit(site.root)
+    site.run(f"swarm run --workflow verify --agent {agent}", "`swarm run --workflow verify`")
+    site.run("git commit --quiet --all --message Mend", None)
+    site.run("swarm replay 1", "`swarm replay 1`")
+
+
+def many_failures(site: Site, _: int) -> None:
+    site.edit(site.root)
+    site.run(f"{site.python} -B -m pytest -q -p no:cacheprovider", "One plain run of the failing suite", REFUSED)
+    site.undo()
+    site.run("swarm ci --patch ../fix.diff", "`swarm ci`", REFUSED)
+
+
 def many_tests(site: Site, _: int) -> None:
     site.plain_suite()
     site.judge("--no-mutation")
@@ -137,6 +174,8 @@ class Shape:
 
 SHAPES = {
     "files": Shape("files", 50_000, inputs.with_files, many_files),
+    "goals": Shape("files", 50_000, inputs.with_files, goals_among_many_files),
+    "failures": Shape("failing tests", 2_500, inputs.with_failures, many_failures),
     "tests": Shape("tests", 25_000, inputs.with_tests, many_tests),
     "patch": Shape("added lines", 10_000, inputs.with_patch, long_patch),
     "journal": Shape("events", 100_000, lambda _: Project(inputs.BASE, inputs.FIX), long_journal),
