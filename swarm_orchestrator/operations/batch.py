@@ -43,7 +43,7 @@ class Entry:
 
 
 def patches_in(directory: Path) -> list[Path]:
-    found = sorted(each for each in directory.iterdir() if each.suffix in SUFFIXES and not each.is_dir())
+    found = sorted(each for each in directory.iterdir() if each.suffix.lower() in SUFFIXES and not each.is_dir())
     if not found:
         raise UsageError(f"{directory} holds no file that ends in {' or '.join(SUFFIXES)}.")
     return found
@@ -60,6 +60,9 @@ def judge_batch(
     subject = Subject.of(replace(request, bundle=None))
     if request.bundle and request.bundle.exists() and not request.bundle.is_dir():
         raise UsageError(f"--bundle {request.bundle} is a file. For several patches it names a directory.")
+    # One of them could stand under the name of a patch that this batch does not get to judge.
+    if request.bundle and any(request.bundle.glob("[0-9]*-*/journal.jsonl")):
+        raise UsageError(f"--bundle {request.bundle} holds the bundles of an earlier batch. Name another directory.")
     slots = _slots(subject.settings, request)
     outages: list[ClusterDown] = []
 

@@ -101,4 +101,5 @@ def test_a_batch_gives_each_patch_its_own_bundle_and_never_loads_dask(tmp_path):
     assert project.swarm("verify", tmp_path / "bundles/3-fix").code == 1
     assert "operations.batch" in batch.err
     assert not any(name in batch.err for name in (" dask", " distributed", "swarm_orchestrator.cluster"))
+    assert "earlier batch" in project.swarm("ci", *patches, *flags).err
     assert "from stdin" in project.swarm("ci", "--patch", "-", *patches).err
