@@ -5,7 +5,7 @@ from concurrent.futures import Executor
 from dataclasses import dataclass, replace
 from functools import partial
 
-from swarm_orchestrator.base.errors import UsageError
+from swarm_orchestrator.base.errors import SwarmError, UsageError
 from swarm_orchestrator.base.redaction import Redactor
 from swarm_orchestrator.base.settings import GateSettings, Settings
 from swarm_orchestrator.cluster.connection import Cluster
@@ -18,6 +18,7 @@ from swarm_orchestrator.gates.lineup import Lineup
 from swarm_orchestrator.gates.measurement import Answer, Gate, Measurement, Reading
 from swarm_orchestrator.gates.oracle.definition import Oracle
 from swarm_orchestrator.gates.oracle.gate import OracleGate
+from swarm_orchestrator.gates.scans.secrets import credentials_in
 
 
 @dataclass(frozen=True)
@@ -64,6 +65,11 @@ class RemoteLineup(Lineup):
 
     def _send(self, candidate: Candidate, part: Oracle | Step | None = None) -> list[Reading]:
         """One machine runs both the base and the change, so that no difference between machines is held against it."""
+        if places := credentials_in(candidate, self._redactor):
+            advice = "Remove or git-ignore it, or judge this change here with --cluster ''."
+            raise SwarmError(
+                f"The change was not sent to the cluster, since {places[0]} may hold credentials. {advice}"
+            )
         parcel = Parcel.of(self._bench.clone, [candidate.base_tree, candidate.tree])
         settings = self._settings.model_dump(include=SENT_SETTINGS)
         job = Job(

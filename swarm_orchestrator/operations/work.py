@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, replace
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import Any
 
 from swarm_orchestrator.base.config import validated
@@ -13,7 +13,7 @@ from swarm_orchestrator.controller.notes import INPUT_FILE
 from swarm_orchestrator.controller.plan import MAX_PROMPT_CHARACTERS, Plan, validate
 from swarm_orchestrator.evidence.bundle import check_destination
 from swarm_orchestrator.gates.candidate import read_candidate
-from swarm_orchestrator.gates.scans.secrets import secrets_gate
+from swarm_orchestrator.gates.scans.secrets import credentials_in
 from swarm_orchestrator.models.protocol import Model
 from swarm_orchestrator.models.selection import known_secrets
 from swarm_orchestrator.operations.job import Job
@@ -23,8 +23,6 @@ from swarm_orchestrator.operations.sitting import WORKER_HISTORY, Sitting
 from swarm_orchestrator.operations.staffing import Staffing
 from swarm_orchestrator.reports.result import Result, Spend
 from swarm_orchestrator.system.repository import Repository
-
-CREDENTIAL_FILES = (".env", ".env.local")
 
 
 @dataclass(frozen=True)
@@ -155,9 +153,5 @@ def _refuse_uncommitted_secrets(run: Run, committed: str) -> None:
 
 
 def _refuse_credentials(run: Run, before: str, after: str, culprit: str) -> None:
-    work = read_candidate(run.clone, before, after)
-    new = [change.path for change in work.changes if change.before is None]
-    places = [path for path in new if PurePosixPath(path).name in CREDENTIAL_FILES]
-    places += [f"{each.path}:{each.line}" for each in secrets_gate(run.journal.redactor).observe(work)]
-    if places:
+    if places := credentials_in(read_candidate(run.clone, before, after), run.journal.redactor):
         raise UsageError(f"{culprit} would commit the credentials in {places[0]}. Remove or git-ignore them.")

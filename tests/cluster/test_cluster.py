@@ -125,6 +125,14 @@ def test_a_cluster_through_its_life(tmp_path, home):
         assert sum(each.lower().count("redacted") for each in outputs) == 1 and WORKERS_SECRET not in "".join(outputs)
         assert "job" not in old.log and old.stop() == 0
 
+        sent = worker.log.count("started")
+        project.write({"key.txt": SECRET})
+        withheld = project.swarm("gates", "--json", *farm.flags, env={"MY_TOKEN": SECRET})
+        assert withheld.code == 1 and [each["kind"] for each in withheld.json["findings"]] == ["secret"]
+        assert project.write({"key.txt": None, ".env": "PIN=1234\n"}).swarm("gates", *farm.flags).code == 4
+        assert worker.log.count("started") == sent
+        project.write({".env": None})
+
         lacking = project.swarm(*good, "--gate", "tests=no-such-toolchain test", "--isolation", "none", *farm.flags)
         assert lacking.code == 4 and "On the worker new" in lacking.json["causes"][0]
         assert lacking.json["answers"]["executionTrust"] == "restricted"

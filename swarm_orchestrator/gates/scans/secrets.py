@@ -9,6 +9,15 @@ from swarm_orchestrator.gates.candidate import Candidate, FileChange
 from swarm_orchestrator.gates.measurement import Observation
 from swarm_orchestrator.gates.scans.gate import Scan
 
+CREDENTIAL_FILES = (".env", ".env.local")
+
+
+def credentials_in(candidate: Candidate, redactor: Redactor) -> list[str]:
+    """Where it adds one, or a file that is made to hold them."""
+    new = [change.path for change in candidate.changes if change.before is None]
+    places = [path for path in new if path.rpartition("/")[2] in CREDENTIAL_FILES]
+    return places + [f"{each.path}:{each.line}" for each in secrets_gate(redactor).observe(candidate)]
+
 
 def secrets_gate(redactor: Redactor) -> Scan:
     def observe(candidate: Candidate) -> Iterator[Observation]:
