@@ -9,7 +9,7 @@ from benchmarks.skill.problems import Attempt
 from benchmarks.skill.swe_bench import write_predictions
 from benchmarks.tables import share, table
 from swarm_orchestrator.base.ledger import Ledger
-from swarm_orchestrator.models.prices import MICROS_PER_DOLLAR
+from swarm_orchestrator.base.money import MICROS_PER_DOLLAR
 
 UNGRADED = "not graded"
 

@@ -116,6 +116,10 @@ def is_free(task: TaskState, state: State) -> bool:
     return task.phase == "waiting" and all(state.tasks[need].phase == "landed" for need in task.needs)
 
 
+def due_gate_steps(state: State) -> Iterator[TaskState]:
+    return (task for task in state.tasks.values() if task.manner.kind == "gate" and is_free(task, state))
+
+
 def awaits_work(state: State) -> bool:
     """Is a step that writes yet to begin? Until then, the change is not all that was asked for."""
     waiting = (task for task in state.tasks.values() if task.phase == "waiting")
@@ -212,8 +216,7 @@ def _conclude(state: State, limits: Limits) -> Step | None:
     may_revise = state.plans <= limits.revisions and not state.planner_gave_up
     if not is_whole and may_revise and not state.halt:
         return Step("plan")
-    gates = (task for task in state.tasks.values() if task.manner.kind == "gate" and is_free(task, state))
-    gate = None if state.halt else next(gates, None)
+    gate = None if state.halt else next(due_gate_steps(state), None)
     is_due = limits.judges_the_whole and (state.landings or gate or is_whole) and not _is_stopping(state)
     if is_due and (step := _on_the_whole(state, limits, gate, is_whole)):
         return step

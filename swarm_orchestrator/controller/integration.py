@@ -13,6 +13,7 @@ from swarm_orchestrator.controller.decisions import (
     NOT_RUN,
     REPRODUCED,
     awaits_work,
+    due_gate_steps,
     is_free,
 )
 from swarm_orchestrator.controller.history import assessment_of, failure_of, fingerprint
@@ -71,13 +72,13 @@ class Integrator:
 
     def _of_the_whole(self, state: State, whole: Candidate) -> list[Gate]:
         """The checks, once there is work to meet them, and the commands of the gate steps that have been reached."""
-        plan = self.checks.notes.plans[state.plans - 1]
+        plan, reached = self.checks.notes.plans[state.plans - 1], _gate_steps(state)
         commands = {
             step.id: GateSettings(
                 command=step.manner.command, must_pass=True, timeout_minutes=step.manner.timeout_minutes
             )
             for step in plan.tasks
-            if step.manner.command and step.id in _gate_steps(state)
+            if step.manner.command and step.id in reached
         }
         further = [OnTheWhole(gate, whole) for gate in self.lineup.further_gates(commands)]
         return [*further, *([] if _is_early(state) else self.checks.gates(whole))]
@@ -127,12 +128,8 @@ class Integrator:
         verdict, kinds = assessment.verdict, {each.kind for each in assessment.findings if each.severity != "gap"}
         if (own := state.tasks.get(task)) and own.manner.expects_failure:
             verdict, kinds = _as_a_reproduction(assessment, measured, candidate), kinds - {"new-failure"}
-        elif own and own.is_a_tester and verdict in DELIVERABLE and _ran_nothing_new(measured):
-            verdict = NOT_RUN
         elif own and own.is_a_tester and verdict in DELIVERABLE:
-            # Nobody reviews a tester's change. A test that passes names no file, and Rust's lie beside the code.
-            inline = {path for path in candidate.paths if path.endswith(".rs")}
-            verdict = NOT_A_TEST if _edits_code(_beside_tests(candidate, inline)) else verdict
+            verdict = _as_a_testers_work(verdict, measured, candidate)
         self.journal.record(
             "candidate.assessed",
             task=task,
@@ -149,8 +146,7 @@ class Integrator:
 
 
 def _is_early(state: State) -> bool:
-    gates = (task for task in state.tasks.values() if task.manner.kind == "gate")
-    return any(is_free(task, state) for task in gates) and awaits_work(state)
+    return any(due_gate_steps(state)) and awaits_work(state)
 
 
 def _gate_steps(state: State) -> list[str]:
@@ -162,6 +158,14 @@ def _ran_nothing_new(measured: Sequence[Event]) -> bool:
     """A gate that has only an exit code cannot tell."""
     suites = [gate for gate in measured if gate["answer"] == "behavioral"]
     return all("added" in gate and not gate["added"] for gate in suites)
+
+
+def _as_a_testers_work(verdict: str, measured: Sequence[Event], candidate: Candidate) -> str:
+    if _ran_nothing_new(measured):
+        return NOT_RUN
+    # Nobody reviews a tester's change. A test that passes names no file, and Rust's lie beside the code.
+    inline = {path for path in candidate.paths if path.endswith(".rs")}
+    return NOT_A_TEST if _edits_code(_beside_tests(candidate, inline)) else verdict
 
 
 def _as_a_reproduction(assessment: Assessment, measured: Sequence[Event], candidate: Candidate) -> str:

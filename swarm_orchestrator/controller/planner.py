@@ -15,13 +15,12 @@ from swarm_orchestrator.controller.plan_file import CheckTable, TaskTable, plan_
 from swarm_orchestrator.controller.readers import Paused, Reader, Readers, unless_paused
 from swarm_orchestrator.controller.state import State
 from swarm_orchestrator.controller.steps import Failed
-from swarm_orchestrator.controller.workflow import expanded, outline
+from swarm_orchestrator.controller.workflow import PLANNER, expanded, outline
 from swarm_orchestrator.evidence.journal import Journal
 from swarm_orchestrator.workers.protocol import Ending
 from swarm_orchestrator.workers.role import Role
 from swarm_orchestrator.workers.tools import Ask, Finish, Read, Search, Tool
 
-PLANNER = "planner"
 MAX_ROUNDS = 4
 BLOCKED = "The planner found no way to the goal. Read its reason, then settle that or reword the goal."
 

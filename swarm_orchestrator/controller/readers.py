@@ -42,8 +42,9 @@ class Reader:
     def first_prompt(self, parts: list[str], about: str, in_text: str = IN_TEXT) -> str:
         """A program has no system prompt and no tools of ours, so it is given the role as text."""
         parts = [*parts, self.hiring.surroundings(self.opening, about)]
-        role = self.hiring.role_of(self.opening).text.strip()
-        return "\n\n".join(filter(None, [role, *parts, in_text] if self.is_a_program else parts))
+        if self.is_a_program:
+            parts = [self.hiring.role_of(self.opening).text.strip(), *parts, in_text]
+        return "\n\n".join(filter(None, parts))
 
 
 @dataclass(frozen=True)

@@ -77,7 +77,8 @@ class Scheduler:
         halt = self.state().halt
         if self._cancellation.cancelled and not (halt and halt.cause in ("cancelled", "error")):
             self._journal.record("run.halted", cause="cancelled", message=CANCELLED)
-        for task in () if self.state().halt else self.state().tasks.values():
+        state = self.state()
+        for task in () if state.halt else state.tasks.values():
             # The user's words came too late for the round, so its work does not land yet.
             if task.phase in ("returned", "judged") and self.has_mail(task):
                 self._journal.record("task.steered", task=task.id)

@@ -12,11 +12,11 @@ from swarm_orchestrator.controller.plan import Plan, Task
 from swarm_orchestrator.controller.readers import Paused, Reader, Readers, unless_paused
 from swarm_orchestrator.controller.reviews import opinion_on_a_document
 from swarm_orchestrator.controller.state import State
+from swarm_orchestrator.controller.workflow import SPECIFIES
 from swarm_orchestrator.evidence.journal import Journal
 from swarm_orchestrator.workers.role import reader
 from swarm_orchestrator.workers.scribe import Scribe
 
-ASKS_THE_USER = "product"
 AGAIN = "You gave no answer. Hand the whole of it in now."
 REVISE = "Hand in the whole document again: mended, or with your reason for keeping a point."
 MAX_STAT_LINES = 30
@@ -87,7 +87,7 @@ class Steps:
     def _write(self, plan: Plan, step: Task, state: State) -> None:
         """Every round is in its conversation, so doing this again pays only for what is left."""
         manner, context = step.manner, briefs.for_step(plan, step, self.notes)
-        ask = self.advisers.the_user(step.id) if manner.role == ASKS_THE_USER else None
+        ask = self.advisers.the_user(step.id) if manner.role == SPECIFIES else None
         role = reader(manner.role, may_ask=bool(ask))
         with ExitStack() as readers:
             opened = self.readers.open(f"{step.id}.{role.name}", step.id, role, state.head, model=manner.model, ask=ask)

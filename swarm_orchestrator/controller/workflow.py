@@ -8,7 +8,7 @@ from swarm_orchestrator.controller.landing import subject_of
 from swarm_orchestrator.controller.plan import Manner, Plan, Task
 
 INPUT = "your-change"
-SPECIFIES = "product"
+SPECIFIES, PLANNER = "product", "planner"
 # Shared folders, so that testers run side by side. A model declares any other place itself.
 TEST_FOLDERS = ("tests/**", "test/**")
 

@@ -12,11 +12,10 @@ from swarm_orchestrator.base.documents import parse_toml, read_text
 from swarm_orchestrator.base.errors import UsageError
 from swarm_orchestrator.controller.plan import SOLO, Kind, Manner, Plan, Task, validate
 from swarm_orchestrator.controller.plan_file import plain_path
-from swarm_orchestrator.controller.workflow import INPUT, Workflow
+from swarm_orchestrator.controller.workflow import INPUT, PLANNER, Workflow
 
 MAX_FILE_BYTES, MAX_STEPS, MOST = 200_000, 200, 10
 WRITERS = ("engineer", "reproducer", "qa")
-PLANNER = "planner"
 # No dot, since what a step's roles say is kept under `ID.ROLE`.
 STEP_ID = re.compile(r"\w[\w-]{0,63}")
 LONG_STRING = re.compile(r'"""(?:\\.|[^\\])*?"""|\'{3}.*?\'{3}', re.DOTALL)

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from datetime import datetime
 from typing import Any
 
-from swarm_orchestrator.base.money import MICROS_PER_DOLLAR as MICROS_PER_DOLLAR
+from swarm_orchestrator.base.money import MICROS_PER_DOLLAR
 from swarm_orchestrator.models.protocol import Usage
 
 Pricing = Callable[[Usage], int | None]

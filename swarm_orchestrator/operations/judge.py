@@ -51,7 +51,8 @@ def _judge(request: RunRequest, subject: Subject, mode: str, make_tree: Callable
         spend = Spend()
         try:
             judge(run.journal, 1, candidate, [*run.lineup.gates(candidate), *oracles])
-            spend = review.review(run, candidate) if review else Spend()
+            if review:
+                spend = review.review(run, candidate)
         except Cancelled:
             run.journal.record("run.stopped", cause="cancelled", message="The run was cancelled. Run it again.")
         except ClusterDown as error:
